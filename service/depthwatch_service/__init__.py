@@ -1,0 +1,1 @@
+"""The depthwatch service: HTTP and WebSocket API, worker, command line and client."""
