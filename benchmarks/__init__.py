@@ -1,0 +1,1 @@
+"""Speed and accuracy studies; each module runs with `python -m benchmarks.NAME`."""
