@@ -1,0 +1,175 @@
+"""Named columns of numbers, times and text, as every reader returns them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from depthwatch._inputs import Floats
+from depthwatch.errors import InputError
+
+Kind: TypeAlias = Literal["number", "boolean", "time", "text", "empty"]
+
+_NAMES_SHOWN = 12
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Column:
+    """One column. Text is an object array with None for missing; the rest are floats with NaN.
+
+    Times are seconds since the Unix epoch. `problem` says why the column cannot be read, such as a
+    stray word; it is raised only if the column is used. `cells` are then the cells as written.
+    """
+
+    name: str
+    kind: Kind
+    values: NDArray[Any]
+    problem: InputError | None = None
+    cells: NDArray[np.object_] | None = None
+
+    def checked(self) -> NDArray[Any]:
+        """Return the values, or raise the column's problem."""
+        if self.problem is not None:
+            raise self.problem
+        return self.values
+
+
+def name_key(name: str) -> str:
+    """Return what is left of a name once letter case, spaces and underscores are set aside."""
+    return "".join(name.replace("_", " ").split()).casefold()
+
+
+def quoted(names: Sequence[str]) -> str:
+    """List names in a message, briefly."""
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(repr(name[:60]) for name in names[:_NAMES_SHOWN]) + more
+
+
+class Table:
+    """Columns of one length. It remembers which were read, so that the others can be listed.
+
+    `named` is False where the source had no header and the names are x1, x2, ...
+    `notes` are sentences about how the source was read.
+    """
+
+    def __init__(
+        self,
+        columns: Iterable[Column],
+        *,
+        time_column: str | None = None,
+        named: bool = True,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.columns = {column.name: column for column in columns}
+        self.names = tuple(self.columns)
+        self.named = named
+        self.notes = tuple(notes)
+        times = (column.name for column in self.columns.values() if column.kind == "time")
+        self.time_column = next(times, None) if time_column is None else self.find(time_column)
+        self._read: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self.columns[self.names[0]].values) if self.names else 0
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        """The columns whose values have been read."""
+        return tuple(name for name in self.names if name in self._read)
+
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The other columns."""
+        return tuple(name for name in self.names if name not in self._read)
+
+    def find(self, name: str) -> str:
+        """Return the table's own spelling of a name that may differ in case and spaces."""
+        if name in self.columns:
+            return name
+        matches = [own for own in self.names if name_key(own) == name_key(name)]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise InputError(f"{name!r} could be any of the columns {quoted(matches)}", column=name)
+        close = get_close_matches(name[:60], self.names, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"the columns are {quoted(self.names)}"
+        raise InputError(f"there is no column {name[:60]!r}; {hint}", column=name[:60])
+
+    def kind(self, name: str) -> Kind:
+        """Return a column's kind."""
+        return self.columns[self.find(name)].kind
+
+    def select(
+        self,
+        names: Sequence[str] | None = None,
+        *,
+        ignore: Sequence[str] | None = None,
+        kinds: Sequence[Kind] = ("number", "boolean"),
+    ) -> tuple[str, ...]:
+        """Return the columns named, or else all of the given kinds, less those ignored. Never none."""
+        ignored = {self.find(name) for name in ignore or ()}
+        if names:
+            wanted = list(dict.fromkeys(self.find(name) for name in names))
+        else:
+            wanted = [name for name, column in self.columns.items() if column.kind in kinds]
+        chosen = tuple(name for name in wanted if name not in ignored)
+        if not chosen:
+            found = [f"{name} ({column.kind})" for name, column in self.columns.items()]
+            raise InputError(f"no column of numbers is left to use; the columns are {quoted(found)}")
+        return chosen
+
+    def numbers(self, name: str) -> Floats:
+        """Return a column as floats, with NaN for missing cells. Times are epoch seconds."""
+        column = self._take(name)
+        values = column.checked()
+        if column.kind == "text":
+            row, cell = next((i, cell) for i, cell in enumerate(values, 1) if cell is not None)
+            message = f"column {column.name!r} holds text, not numbers: row {row} is {cell[:40]!r}"
+            raise InputError(message, row=row, column=column.name)
+        return values
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        """Return columns side by side as a new C-ordered matrix, with NaN for missing cells."""
+        matrix = np.empty((len(self), len(names)))
+        for j, name in enumerate(names):
+            matrix[:, j] = self.numbers(name)
+        return matrix
+
+    def matrix_like(self, names: Sequence[str]) -> Floats:
+        """Return the counterparts of another table's columns: by name, or by place if these have none."""
+        return self.matrix(self.names if not self.named and len(self.names) == len(names) else names)
+
+    def labels(self, name: str) -> NDArray[np.object_]:
+        """Return any column as text, with None for missing cells: 1.0 is "1", booleans "true" or "false"."""
+        column = self._take(name)
+        if column.kind == "text":
+            return column.checked()
+        if column.cells is not None:
+            return column.cells
+        distinct, places = np.unique(column.checked(), return_inverse=True)
+        return np.array([_label(value, column.kind) for value in distinct.tolist()], dtype=object)[places]
+
+    def times(self) -> Floats | None:
+        """Return the time column in epoch seconds, or None if there is none."""
+        return None if self.time_column is None else self.numbers(self.time_column)
+
+    def _take(self, name: str) -> Column:
+        column = self.columns[self.find(name)]
+        self._read.add(column.name)
+        return column
+
+
+def iso_time(seconds: float) -> str:
+    """Write epoch seconds as ISO 8601 in UTC, with a fraction only where there is one."""
+    text = str(np.datetime64(round(seconds * 1e6), "us"))
+    return text.rstrip("0").removesuffix(".") + "Z"
+
+
+def _label(value: float, kind: Kind) -> str | None:
+    if np.isnan(value):
+        return None
+    if kind == "boolean":
+        return "true" if value else "false"
+    return iso_time(value) if kind == "time" else repr(value).removesuffix(".0")
