@@ -1,0 +1,141 @@
+"""Seasonal indices. Series may hold NaN, but not at either end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from depthwatch._inputs import Floats
+from depthwatch.forecast._numbers import TINY, interpolate
+
+_LEAST_F = 2.0
+_DECAY = 0.8
+_LONG_PERIOD = 24
+_MANY_CYCLES = 12
+MIN_CYCLES = 2.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Season:
+    """Additive indices for each period that was kept; phase 0 is the series' first point."""
+
+    indices: tuple[Floats, ...] = ()
+
+    @property
+    def periods(self) -> tuple[int, ...]:
+        return tuple(len(cycle) for cycle in self.indices)
+
+    def at(self, start: int, stop: int) -> Floats:
+        total = np.zeros(stop - start)
+        for cycle in self.indices:
+            total += cycle[np.arange(start, stop) % len(cycle)]
+        return total
+
+
+def fit_season(values: Floats, periods: Sequence[int]) -> Season:
+    """Estimate each period in turn from what the shorter ones leave, and keep those that pass an F test."""
+    season = Season()
+    for period in periods:
+        rest = values - season.at(0, len(values))
+        indices = _indices(rest, interpolate(rest), period)
+        if indices is not None and np.isnan(rest).any():
+            # A straight bridge over a gap bends the trend beside it; a seasonal one does not.
+            pattern = Season((indices,)).at(0, len(rest))
+            indices = _indices(rest, interpolate(rest - pattern) + pattern, period)
+        if indices is not None:
+            season = Season((*season.indices, indices))
+    return season
+
+
+def moving_average(values: Floats, period: int) -> Floats:
+    """Return the centred mean over one period, continued to the ends at its average slope."""
+    n, half = len(values), period // 2
+    sums = np.zeros(n + 1)
+    np.cumsum(values - values[0], out=sums[1:])
+    means = (sums[period:] - sums[:-period]) / period + values[0]
+    if period % 2 == 0:
+        means = (means[1:] + means[:-1]) / 2
+    reach = min(len(means) - 1, 2 * period)
+    steps = np.arange(1, half + 1) / reach
+    before = means[0] - (means[reach] - means[0]) * steps[::-1]
+    after = means[-1] + (means[-1] - means[-1 - reach]) * steps
+    return np.concatenate([before, means, after])
+
+
+def by_cycle(values: Floats, period: int) -> Floats:
+    """Fold into one row for each cycle, the last ending with the series. NaN pads the first."""
+    return np.concatenate([np.full(-len(values) % period, np.nan), values]).reshape(-1, period)
+
+
+def phase_f(table: Floats) -> tuple[float, int]:
+    """Return the analysis-of-variance F of a folded series by phase, and its error degrees of freedom."""
+    known = ~np.isnan(table)
+    cells = np.where(known, table, 0.0)
+    counts = known.sum(axis=0)
+    sums = cells.sum(axis=0)
+    means = sums / np.maximum(counts, 1)
+    n_phases = np.count_nonzero(counts)
+    n_points = int(counts.sum())
+    if n_phases < 2 or n_points <= n_phases:
+        return 0.0, 1
+    between = counts @ (means - sums.sum() / n_points) ** 2 / (n_phases - 1)
+    within = np.square((cells - means) * known).sum() / (n_points - n_phases)
+    return float(between / max(within, (100 * TINY) ** 2)), int(n_points - n_phases)
+
+
+def _indices(values: Floats, bridged: Floats, period: int) -> Floats | None:
+    if len(values) < MIN_CYCLES * period:
+        return None
+    table = by_cycle(values - moving_average(bridged, period), period)
+    f, _ = phase_f(table)
+    is_long = period >= _LONG_PERIOD
+    if f < (1.0 if is_long else _LEAST_F):
+        return None
+    known = ~np.isnan(table)
+    cells = np.where(known, table, 0.0)
+    decay = _DECAY if len(table) < _MANY_CYCLES else _best_decay(cells, known.astype(np.float64))
+    weights = np.maximum(decay ** np.arange(len(table) - 1.0, -1, -1), 1e-200)
+    totals = weights @ known
+    means = weights @ cells / np.where(totals > 0, totals, np.nan)
+    means = interpolate(means)
+    means = means - means.sum() / period
+    indices = _denoise(means, (cells - means) * known, weights) if is_long else means * (1 - 1 / f)
+    if f < _LEAST_F and indices @ indices < 0.25 * (means @ means):
+        return None
+    return indices[(np.arange(period) - len(values)) % period]
+
+
+def _best_decay(cells: Floats, known: Floats) -> float:
+    """Return the forgetting rate that best predicted each of the last cycles from those before it."""
+    decays = np.array([0.5, _DECAY, 0.9, 0.97, 1.0])[:, None]
+    sums, totals = np.zeros((2, len(decays), cells.shape[1]))
+    errors = np.zeros(len(decays))
+    for cycle, seen in zip(cells[-200:], known[-200:], strict=True):
+        errors += np.square(cycle - sums / np.maximum(totals, TINY)) @ seen
+        sums = decays * sums + cycle
+        totals = decays * totals + seen
+    return float(decays[errors.argmin(), 0])
+
+
+def _denoise(means: Floats, residuals: Floats, weights: Floats) -> Floats:
+    """Shrink each harmonic by its own noise: a long period has too many phases to estimate one by one."""
+    shares = weights / weights.sum()
+    inverse_count = shares @ shares
+    between_cycles = shares @ np.abs(np.fft.rfft(residuals, axis=1)[:, 1:]) ** 2
+    noise = _local_mean(between_cycles) * inverse_count / (1 - inverse_count)
+    spectrum = np.fft.rfft(means)
+    power = np.abs(spectrum[1:]) ** 2
+    stands_out = power > 8 * noise
+    typical = _local_mean(np.minimum(power, 8 * noise))
+    signal = np.maximum(np.where(stands_out, power, typical / 1.2), TINY**2)
+    spectrum[1:] *= np.maximum(1 - noise / signal, 0)
+    return np.fft.irfft(spectrum, len(means))
+
+
+def _local_mean(power: Floats) -> Floats:
+    """Average over neighbouring harmonics, more widely at high ones, where spectra are flatter."""
+    harmonic = np.arange(len(power))
+    low = np.maximum(harmonic - 1 - harmonic // 3, 0)
+    high = np.minimum(harmonic + 2 + harmonic // 3, len(power))
+    from_top = np.append(power[::-1].cumsum()[::-1], 0.0)  # the small terms first, for precision
+    return np.asarray((from_top[low] - from_top[high]) / (high - low))
