@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from depthwatch._inputs import Floats, Ints
 
 Change: TypeAlias = Literal[
@@ -90,6 +92,14 @@ class Windows:
     def __len__(self) -> int:
         return len(self.row)
 
+    @classmethod
+    def none(cls, d: int) -> "Windows":
+        """Return no windows of d columns."""
+        whole, real = np.empty(0, np.int64), np.empty(0)
+        return cls(
+            whole, real, whole, whole, np.empty((0, d)), np.empty((0, d, d)), real, whole, whole, whole
+        )
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Update:
@@ -137,3 +147,12 @@ class BaselineSummary:
     def to_dict(self) -> dict[str, Any]:
         """Return the summary as plain values that JSON can hold."""
         return asdict(self)
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "BaselineSummary":
+        """Undo `to_dict`."""
+        return cls(**{name: _tuples(value) for name, value in fields.items()})
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list | tuple) else value

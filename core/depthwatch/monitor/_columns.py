@@ -1,0 +1,83 @@
+"""What each column of the reference is like, and the robust units that the monitor works in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from depthwatch._compile import kernel
+from depthwatch._inputs import Bools, Floats
+from depthwatch.scatter._depth_weights import MAD_TO_SD
+
+# Scaled values are clipped here, so that their squares and float32 projections stay finite.
+FARTHEST = 1e15
+# Values this close, relative to their size, differ by rounding alone.
+_ROUNDING = 1e-13
+# A column that keeps one value but for this share of one-off values is constant, with outliers.
+_STRAY_SHARE = 0.1
+_LEAST_VALUES = 10
+
+
+class Columns(NamedTuple):
+    """One entry per column.
+
+    `quantum` is the gap between the values of a discrete column, in `unit`s, and otherwise 0.
+    `constant` includes the `empty` columns, which had too few values to learn from.
+    """
+
+    centre: Floats
+    unit: Floats
+    quantum: Floats
+    constant: Bools
+    empty: Bools
+
+    def scaled(self, rows: Floats) -> Floats:
+        """Return rows as the model sees them: centred, in robust units, constant columns at 0."""
+        scaled = np.empty_like(rows)
+        scale_rows(self.centre, self.unit, self.constant, True, rows, scaled)
+        return scaled
+
+
+@kernel
+def scale_rows(
+    centre: Floats, unit: Floats, constant: Bools, blank_constant: bool, rows: Floats, out: Floats
+) -> None:
+    """Write rows in robust units to `out`; with `blank_constant`, constant columns are always 0."""
+    for t in range(len(rows)):
+        for j in range(len(centre)):
+            value = (rows[t, j] - centre[j]) / unit[j]
+            value = FARTHEST if value > FARTHEST else -FARTHEST if value < -FARTHEST else value
+            out[t, j] = 0.0 if blank_constant and constant[j] else value
+
+
+def describe_columns(reference: Floats) -> Columns:
+    """Measure each column from its values that are present."""
+    described = [_describe(column[~np.isnan(column)]) for column in reference.T]
+    return Columns(*(np.array(field) for field in zip(*described, strict=True)))
+
+
+def robust_spread(deviations: Floats) -> float:
+    """Estimate a standard deviation from deviations about a centre, also where most of them are 0."""
+    sizes = np.abs(deviations)
+    moved = sizes[sizes > 0]
+    if len(moved) == 0:
+        return 0.0
+    # A MAD collapses as ties near one half. What the values that do move imply takes over before then.
+    from_moves = float(np.median(moved) * np.sqrt(len(moved) / len(sizes)))
+    return max(MAD_TO_SD * float(np.median(sizes)), from_moves)
+
+
+def _describe(values: Floats) -> tuple[float, float, float, bool, bool]:
+    if len(values) < _LEAST_VALUES:
+        return 0.0, 1.0, 0.0, True, True
+    # Halving first keeps the sums of huge values finite.
+    halves = values / 2
+    centre = float(np.median(halves))
+    deviations = np.where(np.abs(halves - centre) > _ROUNDING * abs(centre), halves - centre, 0.0)
+    levels, counts = np.unique(deviations, return_counts=True)
+    repeated = levels[counts > 2]
+    if np.mean(deviations != 0) <= _STRAY_SHARE and len(repeated) <= 1:
+        return 2 * centre, abs(2 * centre) or 1.0, 0.0, True, False
+    spread = robust_spread(deviations)
+    is_discrete = len(repeated) > 1 and counts[counts > 2].sum() > 0.8 * len(values)
+    quantum = float(np.median(np.diff(repeated))) / spread if is_discrete else 0.0
+    return 2 * centre, 2 * spread, quantum, False, False

@@ -1,0 +1,208 @@
+"""Find what changed and when: the likeliest of a few simple changes, over every recent onset."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from depthwatch._inputs import Bools, Floats, Ints
+from depthwatch.monitor._baseline import Baseline
+from depthwatch.monitor._charts import OUTLIER_ALLOWANCE
+from depthwatch.monitor._filter import BLANK, WILD, filter_afresh
+from depthwatch.monitor._scores import families
+from depthwatch.monitor.results import Change
+
+_SIGNIFICANT = 4.0
+
+
+class Diagnosis(NamedTuple):
+    """The change began `length` rows ago. `scores` rank the columns, in standard errors."""
+
+    change: Change
+    length: int
+    scores: Floats
+    used: Bools  # the rows that the finding rests on; for a burst, the wild ones
+    evidence: float
+    ratios: Floats | float = 1.0  # for a change of scale: each column's spread over its usual one
+
+
+class _Recent:
+    """The latest rows as the model sees them, with sums over the last `lengths` rows."""
+
+    def __init__(self, baseline: Baseline, rows: Floats, longest: int) -> None:
+        self.baseline, self.rows = baseline, rows
+        panel, d = baseline.panel, rows.shape[1]
+        self.model = panel.model
+        filtered = filter_afresh(panel.model, rows, panel.patience)
+        self.lengths: Ints = np.unique(
+            np.geomspace(1, longest, 120 if d <= 30 else 30).round().astype(np.int64)
+        )
+        self.seen = filtered.verdicts != BLANK
+        self.wild = filtered.verdicts == WILD
+        self.far = np.sum(filtered.innovations**2, axis=1) > 4 * panel.model.cuts[0]
+        # Wild rows that are too many to be outliers are part of the change, unless they are far out.
+        self.used = self.seen & ~(self.far if self.excess(self.wild).max() > _SIGNIFICANT else self.wild)
+        self.z = np.where(self.used[:, None], filtered.innovations, 0.0)
+        self.errors = self.z @ np.linalg.inv(panel.model.now)
+        self.solid = self.used[:, None] & filtered.solid
+        self.lively = panel.scoring.mean[families(d)["size"]] > 0.3
+        self.n = np.maximum(self.total(self.used), 1.0)
+
+    def total(self, values: Floats | Bools) -> Floats:
+        """Return [length]: the sum of `values` over that many last rows."""
+        sums: Floats = np.cumsum(values[::-1], axis=0, dtype=np.float64)[self.lengths - 1]
+        return sums
+
+    def products(self, left: Floats, right: Floats) -> Floats:
+        """Return [length][i][j]: the sum of left[i] * right[j] over that many last rows."""
+        edges = len(left) - np.append(0, self.lengths)
+        return np.cumsum(
+            [left[a:b].T @ right[a:b] for b, a in zip(edges[:-1], edges[1:], strict=True)], axis=0
+        )
+
+    def excess(self, flags: Bools) -> Floats:
+        """Return [length]: the log likelihood ratio for more flags than outliers explain."""
+        usual = min(self.baseline.portrait.wild_share + OUTLIER_ALLOWANCE, 0.5)
+        count, n = self.total(flags), np.maximum(self.total(self.seen), 1.0)
+        share = np.clip(count / n, usual, 0.999)
+        ratio: Floats = count * np.log(share / usual) + (n - count) * np.log((1 - share) / (1 - usual))
+        return ratio
+
+    def best(self, change: Change, evidence: Floats, scores: Floats) -> Diagnosis:
+        """Return the diagnosis at the length with most evidence; `scores` are [length][column]."""
+        at = int(evidence.argmax())
+        return Diagnosis(change, int(self.lengths[at]), scores[at], self.used, float(evidence[at]))
+
+
+def diagnose(baseline: Baseline, rows: Floats, longest: int, fired: tuple[str, ...]) -> Diagnosis:
+    """Explain the last of the scaled `rows`, by a change that began at most `longest` rows ago."""
+    recent = _Recent(baseline, rows, longest)
+    found = max(
+        (test(recent) for test in (_shift, _spread, _correlation, _dynamics)), key=lambda one: one.evidence
+    )
+    gross = recent.excess(recent.wild & ~recent.used)
+    if "level" in fired:
+        length = recent.lengths[gross.argmax()] if gross.max() > _SIGNIFICANT else baseline.panel.patience
+        if found.change != "location" or found.length < length:
+            return _far_rows(recent, min(int(length), longest), has_stepped=True)
+    if gross.max() > found.evidence:
+        return _far_rows(recent, int(recent.lengths[gross.argmax()]), has_stepped=False)
+    return found
+
+
+def _charged(ratio: Floats, parameters: int, choices: int = 1) -> Floats:
+    """Charge a log likelihood ratio for the parameters fitted and the choices tried, as a Bayes factor would."""
+    gain = np.maximum(2 * ratio / parameters, 1.0)
+    charged: Floats = parameters / 2 * (gain - 1 - np.log(gain)) - np.log(choices)
+    return charged
+
+
+def _shift(recent: _Recent) -> Diagnosis:
+    portrait, panel, n = recent.baseline.portrait, recent.baseline.panel, recent.n[:, None]
+    d = len(portrait.sd)
+    sums = recent.total(recent.z)
+    alone = np.abs(sums @ panel.scoring.directions) / np.sqrt(n)
+    evidence = np.maximum(
+        _charged(alone.max(axis=1) ** 2 / 2, 1, d), _charged(np.sum(sums**2 / n, axis=1) / 2, d) - 1
+    )
+    # `alone` can point at a column that stayed put while its partners moved, so plain levels count too.
+    levels = np.where(recent.used[:, None], np.nan_to_num(recent.rows - portrait.level), 0.0)
+    memory = np.clip(portrait.autocorrelation, 0.0, 0.999)
+    independent = np.maximum(n * (1 - memory) / (1 + memory), 1.0)
+    moved = np.abs(recent.total(levels)) / n * np.sqrt(independent) / np.maximum(portrait.sd, 1e-12)
+    climbed = np.abs(recent.total(recent.errors)) / np.sqrt(n) / recent.model.spread
+    plain = np.where(panel.lens.wandering, climbed, moved)
+    return recent.best("location", evidence, np.sqrt(0.7 * plain**2 + 0.3 * alone**2))
+
+
+def _spread(recent: _Recent) -> Diagnosis:
+    model, lively = recent.model, recent.lively
+    n = np.maximum(recent.total(recent.solid), 1e-9)
+    # One column's errors are multiplied by 1 / a; the likeliest a solves a quadratic.
+    cross = recent.total(recent.solid * recent.errors * (recent.z @ model.now.T))
+    square = np.maximum(recent.total(recent.solid * recent.errors**2) * np.diag(model.precision), 1e-9)
+    a = np.clip((square - cross + np.sqrt((square - cross) ** 2 + 4 * square * n)) / (2 * square), 1e-6, 10.0)
+    alone = np.maximum(n * np.log(a) - (a - 1) * cross - (a - 1) ** 2 * square / 2, 0.0) * (lively | (a < 1))
+    cells = np.maximum(np.sum(n * lively, axis=1), 1e-9)
+    variance = np.maximum(np.sum(recent.total(recent.solid * recent.z**2) * lively, axis=1) / cells, 0.01)
+    together = cells / 2 * (variance - 1 - np.log(variance))
+    evidence = np.maximum(_charged(alone.max(axis=1), 1, len(lively)), _charged(together, 1))
+    found = recent.best("scale", evidence, np.sqrt(2 * alone))
+    ratios = np.sqrt(square / np.diag(model.precision) / n) / model.spread
+    return found._replace(ratios=np.where(n > 0.5, ratios, 1.0)[evidence.argmax()])
+
+
+def _correlation(recent: _Recent) -> Diagnosis:
+    model, n, d = recent.model, recent.n[:, None, None], len(recent.lively)
+    shocks = np.linalg.inv(model.now) / model.spread
+    usual = np.clip(shocks.T @ shocks, -0.9999, 0.9999)
+    standard = recent.errors / model.spread
+    products = recent.products(standard, standard)
+    squares = np.diagonal(products, axis1=1, axis2=2)
+    both = squares[:, :, None] + squares[:, None, :]
+
+    def fit(correlation: Floats) -> Floats:
+        rest = 1 - correlation**2
+        value: Floats = -n / 2 * np.log(rest) - (both - 2 * correlation * products) / (2 * rest)
+        return value
+
+    seen = 2 * products / (both + 1.0)
+    varying = ~recent.baseline.columns.constant
+    pairs = np.maximum(fit(seen) - fit(usual), 0.0) * np.outer(varying, varying) * (1 - np.eye(d))
+    count = max(1, d * (d - 1) // 2)
+    # Many pairs at once: about the rows' own means and spreads, so that a shift does not pass for it.
+    sums = recent.total(recent.z)
+    centred = recent.products(recent.z, recent.z) - sums[:, :, None] * sums[:, None, :] / n
+    sizes = np.sqrt(np.maximum(np.diagonal(centred, axis1=1, axis2=2), 0.0) + 1.0)
+    together = (
+        np.sum(np.triu(centred / sizes[:, :, None] / sizes[:, None, :], 1) ** 2 * (n - 1), axis=(1, 2)) / 2
+    )
+    evidence = np.maximum(_charged(pairs.max(axis=(1, 2)), 1, count), _charged(together, count) - 1) - 1
+    return recent.best(
+        "correlation", evidence if d > 1 else evidence - np.inf, np.sqrt(2 * pairs.max(axis=2))
+    )
+
+
+def _dynamics(recent: _Recent) -> Diagnosis:
+    d = len(recent.lively)
+    earlier = np.vstack([np.zeros(d), recent.z[:-1]])
+    ratios = recent.products(recent.z, earlier) ** 2 / (2 * (recent.total(earlier**2) + 1.0))[:, None, :]
+    own = np.diagonal(ratios, axis1=1, axis2=2)
+    evidence = np.maximum(_charged(ratios.max(axis=(1, 2)), 1, d * d), _charged(own.max(axis=1), 1, d))
+    evidence = np.maximum(evidence, _charged(own.sum(axis=1), d))
+    return recent.best("dynamics", evidence - 1.5, np.sqrt(2 * ratios.max(axis=2)))
+
+
+def _far_rows(recent: _Recent, length: int, *, has_stepped: bool) -> Diagnosis:
+    """Tell a large step, a much wider spread and a burst of outliers apart, from the last `length` rows."""
+    model, portrait, rows = recent.model, recent.baseline.portrait, recent.rows
+    d = rows.shape[1]
+    before = np.where(model.persistence > 0.25, level_before(rows, length, portrait.level), portrait.level)
+    away = np.nan_to_num(rows[-length:] - before)
+    step = np.median(away, axis=0)
+    moves = np.linalg.norm(np.diff(away, axis=0) @ model.now, axis=1)
+    steady = length < 2 or np.median(moves) <= max(
+        1.6 * np.sqrt(2 * d), 0.35 * np.linalg.norm(step @ model.now)
+    )
+    nearly_all = recent.wild[-length:].mean() >= 0.8
+    if steady and (has_stepped or nearly_all):
+        return Diagnosis("location", length, np.abs(step) / model.spread, recent.seen, np.inf)
+    sizes = np.abs(away[recent.wild[-length:]] if recent.wild[-length:].any() else away)
+    scores = np.median(sizes, axis=0) / model.spread
+    if nearly_all and abs(np.mean(np.sign(away[:, scores.argmax()]))) < 0.9:
+        return Diagnosis(
+            "scale", length, scores, recent.seen, np.inf, np.sqrt(np.mean(away**2, axis=0)) / model.spread
+        )
+    return Diagnosis("burst", length, scores, recent.wild, np.inf)
+
+
+def level_before(rows: Floats, length: int, otherwise: Floats) -> Floats:
+    """Return each column's median over the few rows before the last `length`."""
+    return medians(rows[:-length][-5:], otherwise)
+
+
+def medians(rows: Floats, otherwise: Floats) -> Floats:
+    """Return each column's median, or `otherwise` where it has no values."""
+    known = [column[~np.isnan(column)] for column in rows.T]
+    return np.array(
+        [np.median(values) if len(values) else other for values, other in zip(known, otherwise, strict=True)]
+    )

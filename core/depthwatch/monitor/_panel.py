@@ -1,0 +1,151 @@
+"""A panel is every chart of one reference, fitted but without limits; a run takes rows through it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from depthwatch._inputs import Floats
+from depthwatch.monitor._charts import WINDOW, Plan, Statistic, accumulate, fresh_sums, plan_for
+from depthwatch.monitor._filter import Filtered, Model, empty_filtered, filter_rows, fresh_state
+from depthwatch.monitor._frame import Lens, depth_points, fit_frame, window_of
+from depthwatch.monitor._model import Fit
+from depthwatch.monitor._scores import (
+    Scoring,
+    Singles,
+    chunk_rows,
+    fit_scoring,
+    fresh_score_state,
+    score_rows,
+    score_width,
+)
+from depthwatch.monitor._sliding import (
+    NEVER,
+    Reporting,
+    Reports,
+    WindowChart,
+    angles,
+    empty_reports,
+    slide,
+    stride_for,
+)
+from depthwatch.monitor._window import Frame, fresh_window, judge
+from depthwatch.monitor.settings import MonitorSettings
+
+_CENTRING_WINDOWS = 12
+
+
+class Design(NamedTuple):
+    """What a reference and its simulated likenesses share."""
+
+    settings: MonitorSettings
+    table: list[Statistic]
+    patience: int
+    directions: Floats
+    tails: tuple[Floats, Floats]
+
+
+class Panel(NamedTuple):
+    """`window_charts` has one entry per window length."""
+
+    patience: int
+    model: Model
+    scoring: Scoring
+    plan: Plan
+    lens: Lens
+    frame: Frame
+    lengths: tuple[int, ...]
+    window_charts: tuple[WindowChart, ...]
+    n_statistics: int
+
+
+def fit_panel(design: Design, fit: Fit, rows: Floats, rng: np.random.Generator) -> Panel:
+    """Fit the charts to scaled reference rows and their model."""
+    settings, table, wandering = design.settings, design.table, fit.structure.wandering
+    scoring = fit_scoring(fit.model, wandering, rows, fit.filtered, design.patience, design.tails)
+    lens, frame = fit_frame(fit.mended, wandering, design.directions, settings, rng)
+    points = np.empty_like(rows)
+    depth_points(lens, np.full(len(wandering), np.nan), fit.mended, 0, points)
+    lengths = (settings.window, *settings.extra_windows)
+    window_charts = []
+    for length in lengths:
+        found = {
+            line.family: s for s, line in enumerate(table) if (line.method, line.tuning) == (WINDOW, length)
+        }
+        places = np.array([found.get(side, -1) for side in ("d1", "d2 up", "d2 down")])
+        centres = _usual_angles(frame, points, length)
+        window_charts.append(WindowChart(stride_for(length, settings.step), places, centres))
+    plan = plan_for(table, len(wandering))
+    return Panel(
+        design.patience, fit.model, scoring, plan, lens, frame, lengths, tuple(window_charts), len(table)
+    )
+
+
+def _usual_angles(frame: Frame, points: Floats, length: int) -> Floats:
+    """Return D1 and D2 of the reference's own windows: their level depends on the luck of the reference window."""
+    count = int(np.clip(2 * len(points) // length, 1, _CENTRING_WINDOWS))
+    starts = np.linspace(0, max(0, len(points) - length), count).astype(int)
+    seen = [
+        judge(frame, window_of(frame, points.take(start + np.arange(length), axis=0, mode="wrap")))
+        for start in starts
+    ]
+    return np.mean([angles(frame, length, float(d1), float(d2)) for d1, d2 in seen], axis=0)
+
+
+class Run:
+    """The state of a panel's charts, as rows pass."""
+
+    def __init__(self, panel: Panel) -> None:
+        d = len(panel.model.sd)
+        self.panel = panel
+        self.count = 0
+        self.filter = fresh_state(d)
+        self.scores = fresh_score_state(d, panel.patience)
+        self.sums = fresh_sums(panel.plan)
+        self.previous = np.full(d, np.nan)
+        self.windows = [fresh_window(panel.frame, length) for length in panel.lengths]
+        self.held = np.zeros((len(panel.lengths), 3), np.float32)
+        self._silent = Reporting(NEVER, self.previous, self.previous, panel.lens.wandering, 0.0, 0.0)
+        self._no_room = empty_reports(0, d)
+
+    def advance(
+        self,
+        rows: Floats,
+        values: Floats,
+        reporting: Reporting | None = None,
+        reports: Reports | None = None,
+        made: int = 0,
+    ) -> tuple[Filtered, Singles]:
+        """Return what the filter made of the scaled rows, and their statistics."""
+        panel, (n, d) = self.panel, rows.shape
+        filtered = empty_filtered(n, d)
+        scores = np.empty((n, score_width(d)), np.float32)
+        statistics = np.empty((n, panel.n_statistics), np.float32)
+        points = np.empty((n, d))
+        filter_rows(panel.model, self.filter, rows, panel.patience, filtered)
+        score_rows(panel.scoring, self.scores, rows, filtered, 0.0, scores)
+        accumulate(panel.plan, self.sums, scores, statistics)
+        depth_points(panel.lens, self.previous, rows, self.count, points)
+        for i, (chart, window) in enumerate(zip(panel.window_charts, self.windows, strict=True)):
+            slide(
+                panel.frame,
+                chart,
+                reporting or self._silent,
+                window,
+                self.held[i],
+                self.count,
+                points,
+                values,
+                filtered.verdicts,
+                statistics,
+                reports if reports and not i else self._no_room,
+                made,
+            )
+        self.count += n
+        return filtered, statistics
+
+
+def statistics_of(panel: Panel, rows: Floats) -> Singles:
+    """Return every row's statistics, from a fresh start."""
+    run, chunk = Run(panel), chunk_rows(rows.shape[1])
+    parts = (rows[start : start + chunk] for start in range(0, len(rows), chunk))
+    return np.concatenate([run.advance(part, part)[1] for part in parts])

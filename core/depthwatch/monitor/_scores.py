@@ -1,0 +1,214 @@
+"""Scores: bounded numbers per row that average 0 while nothing changes. The charts accumulate them.
+
+A row's scores lie side by side in one vector, family after family.
+"""
+
+from functools import cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from depthwatch._compile import kernel
+from depthwatch._inputs import Bools, Floats
+from depthwatch.monitor._filter import BLANK, WILD, Filtered, Model
+from depthwatch.monitor._model import lasting_effects
+
+Singles: TypeAlias = NDArray[np.float32]
+
+_CLIP = 2.8
+# Up to this many columns, dynamics looks at every pair; above, at each column and its own past.
+_CROSS_LAGS_UP_TO = 12
+_TAIL_DEGREES = (100.0, 30.0, 15.0, 8.0, 5.0, 3.0, 2.0)
+# A score that hardly moved in the reference is not magnified beyond these spreads.
+_LEAST_SPREAD = {"shift": 0.6, "innovation": 0.6, "size": 0.7, "radius": 0.7, "pair": 0.25, "lag": 0.25}
+
+
+class Scoring(NamedTuple):
+    """How innovations become scores."""
+
+    directions: Floats  # [innovation][column]: unit directions in which a shift of each column shows
+    tail_scale: Floats  # each column's forecast errors as a Student t: its scale
+    tail_degrees: Floats  # and its degrees of freedom
+    mean: Singles
+    inverse_spread: Singles
+
+
+class ScoreState(NamedTuple):
+    """What the scores need from earlier rows."""
+
+    previous: Singles  # the previous row's innovations, NaN where uninformative
+    recent: Floats  # [rows back][column], values and then forecasts
+
+
+@cache
+def families(d: int) -> dict[str, slice]:
+    """Return where each family lies in a row's scores."""
+    sizes = {
+        "shift": d,  # the evidence that one column moved
+        "innovation": d,
+        "size": d,  # squared innovations
+        "radius": 1,
+        "pair": d * (d - 1) // 2,  # products of two innovations
+        "lag": d * d if d <= _CROSS_LAGS_UP_TO else d,  # products with the previous row's
+        "jump": d,  # minus the log chance of the step that the last few rows all kept to
+        "wild": 1,
+    }
+    ends = np.cumsum(list(sizes.values())).tolist()
+    return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
+
+
+def score_width(d: int) -> int:
+    """Return the number of scores per row."""
+    return families(d)["wild"].stop
+
+
+def chunk_rows(d: int) -> int:
+    """Return how many rows to take at once, so that their scores stay in the processor's cache."""
+    return int(np.clip(100_000 // score_width(d), 16, 1024))
+
+
+def fresh_score_state(d: int, patience: int) -> ScoreState:
+    """Return the state before any row."""
+    return ScoreState(np.full(d, np.nan, np.float32), np.full((2, patience + 2, d), np.nan))
+
+
+def fit_scoring(
+    model: Model,
+    wandering: Bools,
+    rows: Floats,
+    filtered: Filtered,
+    patience: int,
+    tails: tuple[Floats, Floats],
+) -> Scoring:
+    """Centre and scale each score by what it did in the reference."""
+    n, d = rows.shape
+    effects = lasting_effects(model, wandering)
+    directions = np.ascontiguousarray(effects.T / np.maximum(np.linalg.norm(effects, axis=1), 1e-300))
+    width = score_width(d)
+    raw = Scoring(directions, *tails, np.zeros(width, np.float32), np.ones(width, np.float32))
+    state, chunk = fresh_score_state(d, patience), chunk_rows(d)
+    scores = np.empty((chunk, width), np.float32)
+    sums = np.zeros((3, width))
+    for start in range(0, n, chunk):
+        part = slice(start, start + chunk)
+        count = len(rows[part])
+        score_rows(raw, state, rows[part], Filtered(*(field[part] for field in filtered)), np.nan, scores)
+        _add_moments(scores[:count], sums)
+    seen = np.maximum(sums[0], 1.0)
+    mean = sums[1] / seen
+    spread = np.sqrt(np.maximum(sums[2] / seen - mean**2, 0.0))
+    for name, place in families(d).items():
+        if name in _LEAST_SPREAD:
+            spread[place] = np.where(
+                sums[0, place] < 10, np.inf, np.maximum(spread[place], _LEAST_SPREAD[name])
+            )
+        else:
+            mean[place], spread[place] = 0.0, 1.0
+    return raw._replace(mean=mean.astype(np.float32), inverse_spread=(1 / spread).astype(np.float32))
+
+
+def fit_tails(errors: Floats, least_scale: Floats) -> tuple[Floats, Floats]:
+    """Fit a Student t to each column of forecast errors (NaN where unknown): its scale and degrees."""
+    from scipy.special import gammaln
+
+    known = np.maximum(np.sum(~np.isnan(errors), axis=0), 1)
+    squares = np.nan_to_num(errors) ** 2
+    scales, fits = [], []
+    for degrees in _TAIL_DEGREES:
+        variance = np.maximum(squares.sum(axis=0) / known, least_scale**2)
+        for _ in range(8):
+            weighted = squares * (degrees + 1) / (degrees + squares / variance)
+            variance = np.maximum(weighted.sum(axis=0) / known, least_scale**2)
+        height = gammaln((degrees + 1) / 2) - gammaln(degrees / 2) - np.log(degrees * variance) / 2
+        scales.append(np.sqrt(variance))
+        fits.append(known * height - (degrees + 1) / 2 * np.log1p(squares / degrees / variance).sum(axis=0))
+    # Of the tails that fit about as well as the best, take the heaviest.
+    plausible = np.array(fits) >= np.max(fits, axis=0) - 0.5
+    choice = len(_TAIL_DEGREES) - 1 - plausible[::-1].argmax(axis=0)
+    return np.array(scales)[choice, np.arange(len(choice))], np.array(_TAIL_DEGREES)[choice]
+
+
+@kernel
+def score_rows(
+    scoring: Scoring, state: ScoreState, rows: Floats, filtered: Filtered, blank: float, out: Singles
+) -> None:
+    """Write each row's scores to `out`, and `blank` where the row says nothing about a score."""
+    d = rows.shape[1]
+    previous, recent = state
+    depth = recent.shape[1]
+    shift = np.empty(d)
+    now = np.empty(d, np.float32)
+    nothing, softness = np.float32(blank), np.float32(2.0)
+    for t in range(len(rows)):
+        z, score = filtered.innovations[t], out[t]
+        ordinary = filtered.verdicts[t] != WILD and filtered.verdicts[t] != BLANK
+        for j in range(d):
+            shift[j] = 0.0
+        for k in range(d):
+            for j in range(d):
+                shift[j] += z[k] * scoring.directions[k, j]
+        radius, solid = 0.0, 0
+        for j in range(d):
+            known = ordinary and filtered.solid[t, j]
+            clipped = min(max(z[j], -_CLIP), _CLIP)
+            now[j] = clipped if known else np.nan
+            score[j] = min(max(shift[j], -_CLIP), _CLIP) if ordinary and rows[t, j] == rows[t, j] else np.nan
+            score[d + j] = now[j]
+            score[2 * d + j] = now[j] ** 2
+            radius += clipped**2 if known else 0.0
+            solid += known
+        # With cells missing, how the others compare with their usual size is unknown without its mean.
+        usual = 0.0
+        for j in range(d if solid < d else 0):
+            usual += scoring.mean[2 * d + j] if now[j] != now[j] else 0.0
+        informative = solid == d or (solid > 0 and blank == blank)
+        score[3 * d] = (radius + usual) / np.sqrt(d) if informative else np.nan
+
+        at = 3 * d + 1
+        for j in range(1, d):
+            _products(now[j], now[:j], softness, score[at : at + j])
+            at += j
+        for j in range(d):
+            first, last = (0, d) if d <= _CROSS_LAGS_UP_TO else (j, j + 1)
+            _products(now[j], previous[first:last], softness, score[at : at + last - first])
+            at += last - first
+
+        for j in range(d):
+            previous[j] = now[j]
+            for back in range(depth - 1, 0, -1):
+                recent[0, back, j], recent[1, back, j] = recent[0, back - 1, j], recent[1, back - 1, j]
+            recent[0, 0, j], recent[1, 0, j] = rows[t, j], filtered.forecasts[t, j]
+            # The rows must keep away from the first one's forecast, and from a row before its lags.
+            low, high = np.inf, -np.inf
+            for back in range(depth - 2):
+                value = recent[0, back, j]
+                low, high = (min(low, value), max(high, value)) if value == value else (-np.inf, np.inf)
+            forecast, earlier = recent[1, depth - 3, j], recent[0, depth - 1, j]
+            step = max(min(low - forecast, 2 * (low - earlier)), min(forecast - high, 2 * (earlier - high)))
+            ratio, degrees = step / scoring.tail_scale[j], scoring.tail_degrees[j]
+            clear = ratio > 1.0 and forecast == forecast and earlier == earlier
+            score[at + j] = degrees / 2 * np.log1p(ratio**2 / degrees) if clear else 0.0
+        score[at + d] = np.nan if filtered.verdicts[t] == BLANK else filtered.verdicts[t] == WILD
+
+        for i in range(len(score)):
+            value = (score[i] - scoring.mean[i]) * scoring.inverse_spread[i]
+            score[i] = value if value == value else nothing
+
+
+@kernel
+def _products(value: np.float32, others: Singles, softness: np.float32, out: Singles) -> None:
+    """Products divided by the pair's size: bounded, and little moved by a change of scale."""
+    for k in range(len(out)):
+        out[k] = softness * value * others[k] / (softness + value * value + others[k] * others[k])
+
+
+@kernel
+def _add_moments(scores: Singles, sums: Floats) -> None:
+    for t in range(len(scores)):
+        for i in range(scores.shape[1]):
+            known = scores[t, i] == scores[t, i]
+            value = np.float64(scores[t, i]) if known else 0.0
+            sums[0, i] += known
+            sums[1, i] += value
+            sums[2, i] += value * value

@@ -1,0 +1,148 @@
+"""Choose which past and present values predict each column, and which columns wander."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from depthwatch._inputs import Bools, Floats, Ints
+from depthwatch.monitor._filter import LAGS, SLOTS, memories
+
+# A Dickey-Fuller t above this does not rule out a random walk.
+_UNIT_ROOT_T = -3.4
+# A missed first lag costs many false alarms and a needless one costs little, so it enters easily.
+_FIRST_LAG_PENALTY = 4.0
+_MOST_TERMS = 12
+_ROWS_PER_TERM = 12
+NOTHING = -1
+
+
+class Structure(NamedTuple):
+    """Column j's regressors are terms starts[j]:starts[j + 1], each memory[plus] - memory[minus].
+
+    `minus` may be NOTHING. A wandering column appears only in differences, also as a target.
+    """
+
+    starts: Ints
+    plus: Ints
+    minus: Ints
+    wandering: Bools
+
+
+def term_values(table: Floats, plus: Ints, minus: Ints) -> Floats:
+    """Return [term][row] from a table of memories."""
+    values = table[plus]
+    differenced = minus != NOTHING
+    values[differenced] -= table[minus[differenced]]
+    return values
+
+
+def typical_climb(rows: Floats, wandering: Bools) -> Floats:
+    """Return each wandering column's mean change per row, and 0 for the others."""
+    few = min(5, len(rows) // 2)
+    rise = np.median(rows[-few:], axis=0) - np.median(rows[:few], axis=0)
+    return np.where(wandering, rise / (len(rows) - few), 0.0)
+
+
+def choose_structure(rows: Floats, usable: Bools, constant: Bools) -> Structure:
+    """Select terms for each column by BIC, from complete `rows`; `usable` cells may be targets."""
+    d = rows.shape[1]
+    table = memories(rows, np.zeros(d))
+    wandering = np.array([not constant[j] and _wanders(table, j, d, usable[:, j]) for j in range(d)])
+    table = memories(rows, typical_climb(rows, wandering))
+
+    shared_plus, shared_minus = _shared_terms(wandering, constant)
+    anywhere = usable.any(axis=1)
+    shared = _centred(term_values(table, shared_plus, shared_minus)[:, anywhere])
+    shared_gram = shared @ shared.T
+    chosen_plus, chosen_minus = [], []
+    for j in range(d):
+        plus, minus = _own_terms(j, d, bool(wandering[j]))
+        kept = usable[anywhere, j]
+        own = _centred(term_values(table, plus, minus)[:, anywhere])
+        gram = np.block([[own @ own.T, (cross := own @ shared.T)], [cross.T, shared_gram]])
+        if not kept.all():
+            dropped = np.vstack([own[:, ~kept], shared[:, ~kept]])
+            total = dropped.sum(axis=1)
+            gram -= dropped @ dropped.T + np.outer(total, total) / max(1, kept.sum())
+
+        # Of the current row only earlier columns are known; a column's own past is in `own` already.
+        n = int(kept.sum())
+        allowed = (shared_plus % d != j) & ((shared_plus >= d) | (shared_plus < j))
+        search_cost = np.log(max(n, 2)) + 2 * np.log(max(1.0, allowed.sum() / 3))
+        penalty = np.concatenate([_own_penalty(len(plus), n), np.where(allowed, search_cost, np.inf)])
+        chosen = [] if constant[j] else _select(gram, penalty, n)
+        chosen_plus.append(np.concatenate([plus, shared_plus])[chosen])
+        chosen_minus.append(np.concatenate([minus, shared_minus])[chosen])
+    starts = np.cumsum([0, *map(len, chosen_plus)])
+    return Structure(starts, np.concatenate(chosen_plus), np.concatenate(chosen_minus), wandering)
+
+
+def _own_terms(j: int, d: int, wandering: bool) -> tuple[Ints, Ints]:
+    """Return the column's target, then the terms from its own past."""
+    sources = np.arange(SLOTS) * d + j
+    if wandering:
+        return np.delete(sources, 1), np.full(SLOTS - 1, d + j)
+    return sources, np.full(SLOTS, NOTHING)
+
+
+def _shared_terms(wandering: Bools, constant: Bools) -> tuple[Ints, Ints]:
+    """Return what a column offers the others: its present and previous change and, if it has one, level."""
+    d = len(wandering)
+    moving, steady = np.flatnonzero(~constant), np.flatnonzero(~constant & ~wandering)
+    plus = np.concatenate([steady, steady + d, moving, moving + d])
+    minus = np.concatenate([np.full(2 * len(steady), NOTHING), moving + d, moving + 2 * d])
+    return plus, minus
+
+
+def _own_penalty(count: int, n: int) -> Floats:
+    penalty = np.full(count, np.log(max(n, 2)) + 1.0)
+    penalty[:2] = np.inf, _FIRST_LAG_PENALTY
+    return penalty
+
+
+def _wanders(table: Floats, j: int, d: int, usable: Bools) -> bool:
+    """The augmented Dickey-Fuller test, on those of the column's own terms that BIC keeps."""
+    n = int(usable.sum())
+    if n <= LAGS:
+        return False
+    own = _centred(table[j::d][:, usable])
+    gram = own @ own.T
+    chosen = _select(gram, _own_penalty(SLOTS, n), n)
+    if not chosen:
+        return False
+    inverse = np.linalg.pinv(gram[np.ix_(chosen, chosen)], hermitian=True)
+    coefficients = inverse @ gram[chosen, 0]
+    variance = max(gram[0, 0] - coefficients @ gram[chosen, 0], 1e-10 * gram[0, 0]) / (n - len(chosen))
+    gain = coefficients.sum()
+    # Few rows cannot rule out anything: then a column must also look persistent to be differenced.
+    return bool(gain > 0.6 and gain - 1 > _UNIT_ROOT_T * np.sqrt(variance * max(inverse.sum(), 0.0)))
+
+
+def _centred(values: Floats) -> Floats:
+    centred: Floats = values - values.sum(axis=1, keepdims=True) / max(1, values.shape[1])
+    return centred
+
+
+def _select(gram: Floats, penalty: Floats, n: int) -> list[int]:
+    """Stepwise regression of variable 0 on the others, from their cross-products over n rows."""
+    negligible = 1e-10 * np.diag(gram) + 1e-300
+    chosen: list[int] = []
+    for _ in range(2 * _MOST_TERMS):
+        rows = gram[chosen]
+        inverse = np.linalg.inv(rows[:, chosen])
+        fits = inverse @ rows
+        unexplained = np.diag(gram) - np.sum(rows * fits, axis=0)
+        error = max(unexplained[0], 0.0) + negligible[0]
+        loss = n * np.log1p(fits[:, 0] ** 2 / np.diag(inverse) / error) - penalty[chosen]
+        if chosen and loss.min() < -1e-6:
+            del chosen[int(loss.argmin())]
+            continue
+        if len(chosen) >= min(_MOST_TERMS, n // _ROWS_PER_TERM):
+            break
+        useful = unexplained > 100 * negligible
+        explained = (gram[0] - fits[:, 0] @ rows) ** 2 / np.where(useful, unexplained, np.inf)
+        gain = -n * np.log(np.maximum(error - explained, negligible[0]) / error) - penalty
+        if gain.max() <= 0:
+            break
+        chosen.append(int(gain.argmax()))
+    return sorted(chosen)
