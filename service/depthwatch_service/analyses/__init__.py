@@ -25,6 +25,8 @@ CATALOGUE = {
     "density": Entry("density", "Estimate a density, right at the bounds."),
     "roc": Entry("roc", "Judge scores against labels: ROC curve, AUC and thresholds."),
     "forecast": Entry("forecast", "Forecast series with autoregressive trees."),
+    "scan": Entry("scan", "Find the changes in a table; no stream needed."),
+    "columns": Entry("columns", "Show how a table is read: its columns and their kinds."),
 }
 
 

@@ -19,7 +19,7 @@ EXIT_CLOSED_PIPE = 141
 # Command: (its module in this package, its line in --help).
 _SECTIONS = {
     "Watch for changes": {
-        "scan": ("scan", "Find the changes in a file; no server needed."),
+        "scan": ("scan", CATALOGUE["scan"].summary),
         "send": ("send", "Send a file's rows to a stream."),
         "alarms": ("remote", "List alarms, or follow them as they happen."),
         "streams": ("remote", "List the streams, or show one."),
@@ -32,8 +32,7 @@ _SECTIONS = {
         "worker": ("serve", "Run a worker alone."),
     },
     "Analyse a file": {
-        "columns": ("columns", "Show how a file is read: its columns and their kinds."),
-        **{entry.command: ("analysis", entry.summary) for entry in CATALOGUE.values()},
+        entry.command: ("analysis", entry.summary) for name, entry in CATALOGUE.items() if name != "scan"
     },
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, (module, _) in section.items()}

@@ -1,9 +1,11 @@
 """Named columns of numbers, times and text, as every reader returns them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,16 +32,24 @@ class Column:
     problem: InputError | None = None
     cells: NDArray[np.object_] | None = None
 
-    def checked(self) -> NDArray[Any]:
-        """Return the values, or raise the column's problem."""
-        if self.problem is not None:
-            raise self.problem
-        return self.values
-
 
 def name_key(name: str) -> str:
     """Return what is left of a name once letter case, spaces and underscores are set aside."""
-    return "".join(name.replace("_", " ").split()).casefold()
+    return "".join(normalize("NFKC", name).replace("_", " ").split()).casefold()
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Tidy the spaces in names, call unnamed columns x1, x2, ..., and number repeats."""
+    seen: Counter[str] = Counter()
+    result = []
+    for place, written in enumerate(names, 1):
+        name = stem = " ".join(normalize("NFC", written).split()) or f"x{place}"
+        while seen[name]:
+            seen[stem] += 1
+            name = f"{stem} ({seen[stem]})"
+        seen[name] += 1
+        result.append(name)
+    return result
 
 
 def quoted(names: Sequence[str]) -> str:
@@ -48,11 +58,25 @@ def quoted(names: Sequence[str]) -> str:
     return ", ".join(repr(name[:60]) for name in names[:_NAMES_SHOWN]) + more
 
 
+def find_name(name: str, names: Sequence[str]) -> str:
+    """Return the one of `names` that is meant by `name`."""
+    if name in names:
+        return name
+    matches = [own for own in names if name_key(own) == name_key(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"{name!r} could be any of the columns {quoted(matches)}", column=name)
+    close = get_close_matches(name[:60], names, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"the columns are {quoted(names)}"
+    raise InputError(f"there is no column {name[:60]!r}; {hint}", column=name[:60])
+
+
 class Table:
     """Columns of one length. It remembers which were read, so that the others can be listed.
 
     `named` is False where the source had no header and the names are x1, x2, ...
-    `notes` are sentences about how the source was read.
+    `notes` are sentences about how the source was read. `label` opens its error messages, if set.
     """
 
     def __init__(
@@ -67,6 +91,7 @@ class Table:
         self.names = tuple(self.columns)
         self.named = named
         self.notes = tuple(notes)
+        self.label: str | None = None
         times = (column.name for column in self.columns.values() if column.kind == "time")
         self.time_column = next(times, None) if time_column is None else self.find(time_column)
         self._read: set[str] = set()
@@ -86,16 +111,10 @@ class Table:
 
     def find(self, name: str) -> str:
         """Return the table's own spelling of a name that may differ in case and spaces."""
-        if name in self.columns:
-            return name
-        matches = [own for own in self.names if name_key(own) == name_key(name)]
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            raise InputError(f"{name!r} could be any of the columns {quoted(matches)}", column=name)
-        close = get_close_matches(name[:60], self.names, n=1)
-        hint = f"did you mean {close[0]!r}?" if close else f"the columns are {quoted(self.names)}"
-        raise InputError(f"there is no column {name[:60]!r}; {hint}", column=name[:60])
+        try:
+            return name if name in self.columns else find_name(name, self.names)
+        except InputError as error:
+            raise self._labelled(error) from None
 
     def kind(self, name: str) -> Kind:
         """Return a column's kind."""
@@ -123,12 +142,12 @@ class Table:
     def numbers(self, name: str) -> Floats:
         """Return a column as floats, with NaN for missing cells. Times are epoch seconds."""
         column = self._take(name)
-        values = column.checked()
+        values = self._values(column)
         if column.kind == "text":
             row, cell = next((i, cell) for i, cell in enumerate(values, 1) if cell is not None)
             message = f"column {column.name!r} holds text, not numbers: row {row} is {cell[:40]!r}"
-            raise InputError(message, row=row, column=column.name)
-        return values
+            raise self._labelled(InputError(message, row=row, column=column.name))
+        return np.ascontiguousarray(values)
 
     def matrix(self, names: Sequence[str]) -> Floats:
         """Return columns side by side as a new C-ordered matrix, with NaN for missing cells."""
@@ -145,15 +164,25 @@ class Table:
         """Return any column as text, with None for missing cells: 1.0 is "1", booleans "true" or "false"."""
         column = self._take(name)
         if column.kind == "text":
-            return column.checked()
+            return column.values
         if column.cells is not None:
             return column.cells
-        distinct, places = np.unique(column.checked(), return_inverse=True)
+        distinct, places = np.unique(self._values(column), return_inverse=True)
         return np.array([_label(value, column.kind) for value in distinct.tolist()], dtype=object)[places]
 
     def times(self) -> Floats | None:
         """Return the time column in epoch seconds, or None if there is none."""
         return None if self.time_column is None else self.numbers(self.time_column)
+
+    def _values(self, column: Column) -> NDArray[Any]:
+        if column.problem is not None:
+            raise self._labelled(column.problem)
+        return column.values
+
+    def _labelled(self, error: InputError) -> InputError:
+        return (
+            InputError(f"{self.label}: {error}", row=error.row, column=error.column) if self.label else error
+        )
 
     def _take(self, name: str) -> Column:
         column = self.columns[self.find(name)]

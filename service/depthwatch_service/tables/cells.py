@@ -1,0 +1,129 @@
+"""Cells as a source holds them, before they are given a meaning."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+from unicodedata import normalize
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from depthwatch._inputs import Bools, Floats, Ints
+from depthwatch.errors import InputError
+
+Cells: TypeAlias = Any  # a pyarrow Array or ChunkedArray, which have no type information
+
+MAX_COLUMNS = 10_000
+MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "#NV", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N")
+_ANY_MARK = f"^({'|'.join(map(re.escape, MISSING_MARKS))})$"
+# These may be real labels in a column of text, but not among numbers or dates.
+MISSING_VALUE = r"(?i)^(na|n\.a\.?|n/a|[-+]?nan|null|none|nil|missing|[-\x{2013}\x{2014}]+|\.|\?)$"
+
+
+@dataclass(slots=True)
+class RawBlock:
+    """Some rows of a source. `places` are their numbers there, in `unit`s. A name may be empty.
+
+    `grid` says that they are lines of a file or a sheet, where blank and total rows are only layout.
+    `time` is the index of a column that the source itself declares to be timestamps.
+    """
+
+    names: Sequence[str]
+    columns: list[Cells]
+    places: Ints
+    unit: str = "line"
+    grid: bool = False
+    delimiter: str | None = None
+    time: int | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def problem(self, index: int, column: str, what: str) -> InputError:
+        """Return an error about the cell in row `index` of this block."""
+        place = int(self.places[index])
+        return InputError(
+            f"{self.unit} {place}, column {column[:60]!r}: {what}", row=place, column=column[:60]
+        )
+
+
+def check_width(width: int) -> None:
+    """Refuse a table too wide to be meant."""
+    if width > MAX_COLUMNS:
+        raise InputError(f"the table has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+
+
+def from_values(values: Sequence[Any]) -> Cells:
+    """Return Python values as cells: typed if they are of one type, else as their text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds and kinds <= {float, int}:
+        return from_floats(np.array(values, dtype=np.float64))
+    if len(kinds) <= 1 and not kinds & {list, dict}:
+        return pa.array(values)
+    return pa.array([None if value is None else str(value) for value in values], pa.string())
+
+
+def from_floats(values: Floats) -> Cells:
+    """Return a vector of floats as cells, with null for NaN."""
+    buffers = [from_flags(~np.isnan(values)).buffers()[1], pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.float64(), len(values), buffers)
+
+
+def from_flags(values: Bools) -> Cells:
+    """Return a vector of booleans as cells."""
+    return pa.Array.from_buffers(
+        pa.bool_(), len(values), [None, pa.py_buffer(np.packbits(values, bitorder="little"))]
+    )
+
+
+def tidy(cells: Cells) -> Cells:
+    """Return text cells without surrounding space, and null where they say that they are missing."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return blank(cells, pc.match_substring_regex(cells, _ANY_MARK))
+
+
+def blank(cells: Cells, where: Cells) -> Cells:
+    """Return the cells with null wherever `where` is true."""
+    return pc.if_else(where, pa.nulls(len(cells), cells.type), cells)
+
+
+def floats(cells: Cells) -> Floats:
+    """Return numeric cells as a new array, with NaN for null."""
+    values = _view(pc.cast(cells, pa.float64(), safe=False), np.float64).copy()
+    if cells.null_count:
+        values[flags(pc.is_null(cells))] = np.nan
+    return values
+
+
+def flags(cells: Cells) -> Bools:
+    """Return boolean cells as an array, with False for null."""
+    return _view(pc.cast(pc.and_kleene(pc.is_valid(cells), cells), pa.uint8()), np.bool_)
+
+
+def distinct(cells: Cells) -> tuple[list[Any], Ints]:
+    """Return the distinct values, the last being None, and each cell's index among them."""
+    encoded = pc.dictionary_encode(in_one_piece(cells))
+    values = [*encoded.dictionary.to_pylist(), None]
+    return values, np.nan_to_num(floats(encoded.indices), nan=len(values) - 1).astype(np.int64)
+
+
+def texts(cells: Cells) -> NDArray[np.object_]:
+    """Return text cells as an object array, in which equal cells share one string."""
+    values, places = distinct(cells)
+    return np.array(
+        [value and normalize("NFC", value).replace("\xa0", " ") for value in values], dtype=object
+    )[places]
+
+
+def _view(cells: Cells, dtype: type) -> NDArray[Any]:
+    # Not to_numpy(), which imports pandas wherever it is installed: a third of a second.
+    array = in_one_piece(cells)
+    if not len(array):
+        return np.empty(0, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, count=array.offset + len(array))[array.offset :]
+
+
+def in_one_piece(cells: Cells) -> Cells:
+    """Return the cells as one array."""
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells

@@ -1,0 +1,168 @@
+"""Dates and times as epoch seconds. A time without a zone is taken as UTC, wherever the program runs."""
+
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dateutil import parser
+
+from depthwatch._inputs import Floats
+from depthwatch_service.tables.cells import Cells, distinct, flags, floats
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
+# dateutil would make a date of "12" or "May", so only cells of these shapes are given to it.
+_SHAPE = (
+    r"(?i)^([a-z]{3,9},? )?("
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|\d{4}[-/]\d\d?$"
+    r"|\d\d?/\d{4}$|\d{8}[T ]\d{2}:?\d{2}"
+    rf"|(\d\d?(st|nd|rd|th|\.)?[-/ ]?)?{_MONTH}[-/., ]+\d|\d\d?{_MONTH}\d|\d{{4}}[-/ ]{_MONTH}|{_CLOCK}$)"
+)
+_PARTS = r"^(?P<hour>.*?)(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?(?P<rest>.*))?$"
+_YEAR_NOT_FIRST = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?)([-/.])(\d\d?)[-/.](\d+)")
+_EPOCH = datetime(1970, 1, 1)
+_ZONE_HOURS = {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "JST": 9}
+
+_TIME_WORDS = {"time", "timestamp", "date", "datetime", "epoch", "unix", "ts", "t", "at", "zeit", "datum"}
+_EPOCH_SECONDS = (1e8, 4.2e9)  # 1973 to 2103
+_SERIAL_DAYS = (20_000, 80_000)  # a spreadsheet's 1954 to 2119
+_SERIAL_OF_EPOCH = 25_569
+DAY = 86_400.0
+
+
+def count_dates(cells: Cells) -> int:
+    """Return how many cells look like dates or times."""
+    return int(flags(pc.match_substring_regex(cells, _SHAPE)).sum())
+
+
+def is_clock(cells: Cells) -> bool:
+    """Say whether the cells are times of day without a date."""
+    return bool(flags(pc.match_substring_regex(pc.drop_null(cells)[:20], f"(?i)^{_CLOCK}$")).all())
+
+
+def date_order(cells: Cells) -> tuple[str | None, int | None]:
+    """Return the order that the cells prove, or else the index of a cell that could be read two ways."""
+    heads = pc.extract_regex(cells, r"^(?P<day>(?:[A-Za-z]+,? )?\d\d?[-/.]\d\d?[-/.]\d+)")
+    days, places = distinct(pc.struct_field(heads, "day"))
+    doubtful = None
+    for index, day in enumerate(days):
+        if not (match := _YEAR_NOT_FIRST.match(day or "")):
+            continue
+        first, second, may_start_with_year = (
+            int(match[1]),
+            int(match[3]),
+            match[2] == "-" and len(match[4]) == 2,
+        )
+        if second > 12:
+            return "mdy", None
+        if not may_start_with_year and (first > 12 or match[2] == "."):  # nobody writes month.day.year
+            return "dmy", None
+        if doubtful is None and (first != second or may_start_with_year):
+            doubtful = int(np.argmax(places == index))
+    return None, doubtful
+
+
+def read_iso(cells: Cells) -> Floats | None:
+    """The quick way, for a column wholly in ISO 8601; None for any other."""
+    for zone in (None, "UTC"):
+        try:
+            pc.cast(cells[:20], pa.timestamp("ns", zone))
+            return from_timestamps(pc.cast(cells, pa.timestamp("ns", zone)))
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def read_dates(cells: Cells, order: str | None) -> Floats:
+    """Return epoch seconds, with NaN for each cell that is not a date in this order."""
+    # dateutil is slow, so it reads each distinct hour once, and minutes and seconds are added after.
+    parts = pc.extract_regex(cells, _PARTS)
+    hour, minute, second, rest = (
+        pc.struct_field(parts, name) for name in ("hour", "minute", "second", "rest")
+    )
+    hours, hour_places = distinct(hour)
+    rests, rest_places = distinct(rest)
+    has_clock = floats(pc.binary_length(minute)) > 0
+    keys, places = np.unique((hour_places * len(rests) + rest_places) * 2 + has_clock, return_inverse=True)
+    written = []
+    for key in keys.tolist():
+        which_hour, which_rest = divmod(key // 2, len(rests))
+        written.append(f"{hours[which_hour]}:00{rests[which_rest]}" if key % 2 else hours[which_hour] or "")
+    shaped = re.compile(_SHAPE)
+    seconds = np.array([_parse(text, order) if shaped.match(text) else np.nan for text in written])
+    return seconds[places] + (60 * _clock_part(minute) + _clock_part(second))
+
+
+def from_timestamps(cells: Cells) -> Floats:
+    """Return typed dates or timestamps as epoch seconds, to the microsecond."""
+    zone = getattr(cells.type, "tz", None)
+    return floats(pc.cast(pc.cast(cells, pa.timestamp("us", zone), safe=False), pa.int64())) / 1e6
+
+
+def numeric_time_format(name: str, values: Floats, *, chosen: bool) -> str | None:
+    """Say how a numeric column counts time, if its name and range say that it does, or it was `chosen`."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    present = values[np.isfinite(values)]
+    if not len(present) or not (chosen or _TIME_WORDS.intersection(words)):
+        return None
+    steps = np.diff(present)
+    in_order = max(np.sum(steps >= 0), np.sum(steps <= 0)) >= 0.9 * len(steps)
+    if not (chosen or in_order or _TIME_WORDS.issuperset(words)):  # "response time" is a measurement
+        return None
+    low, high = present.min(), present.max()
+    for unit, per_second in _PER_SECOND.items():
+        if _EPOCH_SECONDS[0] <= low / per_second and high / per_second <= _EPOCH_SECONDS[1]:
+            return unit
+    if low >= 19_000_101 and high <= 21_001_231 and not np.isnan(from_numbers(present, "yyyymmdd")).any():
+        return "yyyymmdd"
+    if (
+        _SERIAL_DAYS[0] <= low
+        and high <= _SERIAL_DAYS[1]
+        and {"date", "datetime", "datum"}.intersection(words)
+    ):
+        return "spreadsheet days"
+    return "seconds" if chosen else None
+
+
+def from_numbers(values: Floats, time_format: str) -> Floats:
+    """Return numbers that count time, as `numeric_time_format` named it, in epoch seconds."""
+    if time_format == "spreadsheet days":
+        return np.round((values - _SERIAL_OF_EPOCH) * DAY, 3)
+    if time_format == "yyyymmdd":
+        days, places = np.unique(values, return_inverse=True)
+        written = [f"{day // 10_000:.0f}-{day // 100 % 100:02.0f}-{day % 100:02g}" for day in days.tolist()]
+        return np.array([_parse(day, None) for day in written])[places]
+    return values / _PER_SECOND[time_format]
+
+
+_PER_SECOND = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+
+
+def _clock_part(cells: Cells) -> Floats:
+    digits = pc.utf8_lpad(pc.replace_substring(cells, ",", "."), 1, "0")
+    return floats(pc.cast(digits, pa.float64()))
+
+
+def _parse(text: str, order: str | None) -> float:
+    fields = _YEAR_NOT_FIRST.match(text)
+    if fields and int(fields[1 if order == "mdy" else 3]) > 12:
+        return np.nan  # dateutil would quietly swap day and month
+    try:
+        moment = parser.parse(
+            re.sub(r"(GMT|UTC)(?=[-+])| \(.*\)$", "", text),  # dateutil takes GMT+2 as two hours west
+            default=_EPOCH,
+            dayfirst=bool(fields) and order == "dmy",
+            yearfirst=order == "ymd",
+            tzinfos=_zone_offset,
+        )
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError, KeyError):
+        return np.nan
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int:
+    if offset is None and name is not None:
+        return 3600 * _ZONE_HOURS[name]
+    return offset or 0

@@ -1,0 +1,157 @@
+"""CSV, TSV and their kin, a block of lines at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+from clevercsv import Detector
+from clevercsv import Error as DetectionError
+
+from depthwatch.errors import InputError
+from depthwatch_service.tables.cells import RawBlock, floats
+from depthwatch_service.tables.header import HEAD_ROWS, find_layout
+from depthwatch_service.tables.options import ReadOptions
+
+_DELIMITERS = [",", ";", "\t", "|"]
+_NO_DELIMITER = "\x1f"
+_SAMPLE_CHARACTERS = 8_000
+_DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?")
+
+
+def read_delimited(pieces: Iterator[str], options: ReadOptions) -> Iterator[RawBlock]:
+    """Yield a block for each piece of whole lines."""
+    text = next(pieces, "")
+    while text.count("\n") < 6 and (more := next(pieces, "")):  # a slow pipe: a header needs rows under it
+        text += more
+    delimiter = options.delimiter
+    if hint := re.match(r'"?sep=([!#-~\t])"?\n', text):  # a spreadsheet's own hint; its line still counts
+        delimiter, text = delimiter or hint[1], text[hint.end() - 1 :]
+    delimiter = delimiter or _find_delimiter(text, options)
+
+    lines = io.StringIO(text)
+    reader = csv.reader(iter(lines.readline, ""), delimiter=delimiter, skipinitialspace=True)
+    head, starts = [], [0]
+    try:
+        for row in islice(reader, HEAD_ROWS if options.header_row else HEAD_ROWS // 4):
+            head.append(row)
+            starts.append(lines.tell())
+    except csv.Error:
+        raise InputError(f"line {len(head) + 1} has a quote that is never closed, or a huge cell") from None
+    layout = find_layout(head, options.header_row)
+
+    line = text.count("\n", 0, starts[layout.start]) + 1
+    for piece in chain([text[starts[layout.start] :]], pieces):
+        block = _parse(piece, delimiter, layout.names, line)
+        block.notes = layout.notes
+        yield block
+        line += piece.count("\n")
+
+
+def _find_delimiter(text: str, options: ReadOptions) -> str:
+    lines = [line for line in text[: 100 * _SAMPLE_CHARACTERS].split("\n", 200)[:-1] if line.strip()] or [
+        text
+    ]
+    if options.decimal != "point" and _one_column_of_decimal_commas(lines, options):
+        return _NO_DELIMITER
+    # The later lines of the head are the table itself; titles above it have commas of their own.
+    count = max(4, _SAMPLE_CHARACTERS // len(lines[-1] + "\n"))
+    sample = "\n".join(lines[-count:])[: 20 * _SAMPLE_CHARACTERS]
+    try:
+        dialect = Detector().detect(sample, delimiters=_DELIMITERS)
+    except DetectionError:
+        dialect = None
+    if dialect is None:
+        raise InputError("cannot tell what separates the cells; give --delimiter")
+    return str(dialect.delimiter) or _NO_DELIMITER
+
+
+def _one_column_of_decimal_commas(lines: list[str], options: ReadOptions) -> bool:
+    """Whether lines such as 12,5 stand under a single name, and so are not two columns."""
+    start = next((i for i, line in enumerate(lines) if _DECIMAL_COMMA.fullmatch(line.strip())), None)
+    if start is None or (
+        options.decimal != "comma" if start == 0 else re.search(r"[,;\t|]\S", lines[start - 1])
+    ):
+        return False
+    numbers = sum(bool(_DECIMAL_COMMA.fullmatch(line.strip())) for line in lines[start:])
+    return 2 * numbers > len(lines) - start and (start == 0 or "," not in lines[start - 1].split("(")[0])
+
+
+def _parse(text: str, delimiter: str, names: list[str], first_line: int) -> RawBlock:
+    width = len(names)
+    empty_rows: list[int] = []
+    ragged: list[Any] = []
+
+    def on_ragged_row(row: Any) -> str:
+        if row.text.strip(f' \t"\x1a{delimiter}'):
+            ragged.append(row)
+            return "error"
+        empty_rows.append(row.number - 1)
+        return "skip"
+
+    if delimiter == " ":
+        text = re.sub(r"(?m)^ +| +$| +(?= )", "", text)
+    elif f'{delimiter} "' in text:
+        text = re.sub(
+            f'{re.escape(delimiter)} +"(?!")(?=[^"\n]*"({re.escape(delimiter)}|\n))', delimiter + '"', text
+        )
+    content = text.encode() or b"\n"
+    keys = [str(j) for j in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(content) + 1),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged_row,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=width
+                > 1,  # alone on its line, "" is a missing cell, not a blank line
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        raise _ragged_error(ragged, text, first_line) from None
+
+    rows = np.delete(np.arange(len(table) + len(empty_rows)), empty_rows)
+    if len(rows) + len(empty_rows) < text.count("\n"):  # some cells hold line breaks
+        breaks = np.sum(
+            [np.nan_to_num(floats(pc.count_substring(cells, "\n"))) for cells in table.columns], 0
+        )
+        rows += (np.cumsum(breaks) - breaks).astype(np.int64)
+        _check_quotes_closed(table, first_line + int(rows[-1]) if len(rows) else first_line, text)
+    return RawBlock(names, table.columns, rows + first_line, grid=True, delimiter=delimiter)
+
+
+def _check_quotes_closed(table: Any, line: int, text: str) -> None:
+    """An unclosed quote makes one cell of all the lines after it."""
+    last = table.columns[-1][-1].as_py() if len(table) else None
+    if last and last.endswith("\n") and not text.rstrip().endswith('"'):
+        raise InputError(f"line {line} has a quote that is never closed", row=line)
+
+
+def _ragged_error(ragged: list[Any], text: str, first_line: int) -> InputError:
+    if not ragged:
+        return InputError(f"a quote after line {first_line} is never closed")
+    row = ragged[0]
+    line = first_line + ("\n" + text).count(
+        "\n", 0, max(0, ("\n" + text).find(f"\n{row.text.rstrip(chr(10))}\n"))
+    )
+    if "\n" in row.text.rstrip("\n") and row.text.count('"') % 2:
+        return InputError(f"line {line} has a quote that is never closed", row=line)
+    cells = f"{row.actual_columns} cell{'s' * (row.actual_columns != 1)}"
+    return InputError(
+        f"line {line} has {cells} where the table has {row.expected_columns}: {row.text[:60]!r}", row=line
+    )

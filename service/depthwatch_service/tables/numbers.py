@@ -1,0 +1,119 @@
+"""Numbers as people write them: either decimal mark, grouped thousands, and one unit for a column."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from depthwatch._inputs import Floats
+from depthwatch_service.tables.cells import Cells, blank, flags, floats
+
+_SAMPLE = 200
+_CURRENCY = "[$€£¥₹]"
+_UNIT = rf"(?![eE]\d)(?:[%‰°]|{_CURRENCY}|[^\W\d_])[^\s\d.,()]{{0,7}}(?:(?<=[ms])[23])?(?:/[a-z]+)?"
+_WITH_UNIT = re.compile(rf"[-+(]?({_CURRENCY})? ?[-+]?[\d.,' ]{{0,40}}\d ?({_UNIT})?\)?")
+
+
+def _pattern(mark: str) -> str:
+    other = "," if mark == "." else r"\."
+    groups = [rf"[1-9]\d{{0,2}}({separator}\d{{3}})+" for separator in (other, " ", "'")]
+    if mark == ".":
+        groups.append(r"[1-9]\d?(,\d\d)+,\d{3}")  # lakhs and crores
+    number = rf"({'|'.join(groups)}|\d+)([{mark}]\d*)?|[{mark}]\d+"
+    return rf"^[-+]?(({number})([eE][-+]?\d+)?|(?i:inf|infinity))$"
+
+
+_NUMBER = {mark: _pattern(mark) for mark in ".,"}
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """What a column's cells show of their format.
+
+    `mark` is the decimal mark that they prove, if any. Otherwise `doubtful` is the index of a cell, such
+    as 1,234, whose value depends on the mark. `count` is how many cells are numbers.
+    """
+
+    count: int
+    mark: str | None = None
+    doubtful: int | None = None
+    unit: str = ""
+
+
+def survey(cells: Cells) -> Survey:
+    """Find a column's number format."""
+    present = len(cells) - cells.null_count
+    for mark in ".,":
+        if _plain(cells, mark) is not None:
+            head = pc.drop_null(cells[:_SAMPLE])
+            if not flags(pc.match_substring_regex(head, _NUMBER[_other(mark)])).all():
+                return Survey(present, mark)
+            if not flags(pc.match_substring(cells, mark)).any():
+                return Survey(present)
+    cells = _ordinary_characters(cells)
+    unit = _common_unit(cells)
+    cells = _signed(_without(cells, unit))
+    point, comma = (flags(pc.match_substring_regex(cells, _NUMBER[mark])) for mark in ".,")
+    if point.sum() != comma.sum():
+        return Survey(
+            int(max(point.sum(), comma.sum())), "." if point.sum() > comma.sum() else ",", unit=unit
+        )
+    marked = np.flatnonzero((point | comma) & flags(pc.match_substring_regex(cells, "[.,]")))
+    return Survey(int(point.sum()), doubtful=int(marked[0]) if len(marked) else None, unit=unit)
+
+
+def read_numbers(cells: Cells, mark: str, unit: str) -> Floats:
+    """Return the cells' values, with NaN for each that is not a number in this format."""
+    if (plain := _plain(cells, mark)) is not None:
+        return floats(plain)
+    cells = _signed(_without(_ordinary_characters(cells), unit))
+    cells = blank(cells, pc.invert(pc.match_substring_regex(cells, _NUMBER[mark])))
+    digits = pc.replace_substring_regex(cells, f"[{_other(mark)} ']", "")
+    return floats(pc.cast(pc.replace_substring(digits, mark, "."), pa.float64()))
+
+
+def _plain(cells: Cells, mark: str) -> Cells | None:
+    """The quick way, for a column with nothing but digits, signs and the mark."""
+    if mark == ",":
+        if flags(pc.match_substring(cells, ".")).any():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        pc.cast(cells[:_SAMPLE], pa.float64())  # a cast that fails is slow, so let it fail on a few cells
+        return pc.cast(cells, pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _other(mark: str) -> str:
+    return "," if mark == "." else "."
+
+
+def _ordinary_characters(cells: Cells) -> Cells:
+    if flags(pc.invert(pc.string_is_ascii(cells))).any():
+        cells = pc.utf8_normalize(cells, "NFKC")  # full-width digits, no-break spaces
+        cells = pc.replace_substring(pc.replace_substring(cells, "\u2019", "'"), "\u2212", "-")
+    return pc.utf8_trim_whitespace(cells)
+
+
+def _common_unit(cells: Cells) -> str:
+    """The currency sign or unit that most of the first cells carry. Another unit stays a stray cell."""
+    head = pc.drop_null(cells)[:_SAMPLE].to_pylist()
+    units = Counter(match[1] or match[2] or "" for cell in head if (match := _WITH_UNIT.fullmatch(cell)))
+    return units.most_common(1)[0][0] if units else ""
+
+
+def _without(cells: Cells, unit: str) -> Cells:
+    if not unit:
+        return cells
+    return pc.replace_substring_regex(cells, rf"^([-+(]?)\Q{unit}\E ?| ?\Q{unit}\E(\)?)$", r"\1\2")
+
+
+def _signed(cells: Cells) -> Cells:
+    """Rewrite the accountant's (12) and 12- as -12."""
+    if not flags(pc.or_(pc.ends_with(cells, ")"), pc.ends_with(cells, "-"))).any():
+        return cells
+    return pc.replace_substring_regex(cells, r"^\((.+)\)$|^(.+)-$", r"-\1\2")

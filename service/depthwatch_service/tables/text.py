@@ -1,0 +1,73 @@
+"""Bytes into whole lines of text."""
+
+import codecs
+import io
+from collections.abc import Iterable, Iterator
+
+from charset_normalizer import from_bytes
+
+from depthwatch.errors import InputError
+
+# Among all encodings, "Temp °C" from Windows is taken for Big5; a short list is read more surely.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
+_MAX_LINE_CHARACTERS = 1 << 26
+
+
+def find_encoding(start: bytes) -> str:
+    """Return the encoding of a text from its first bytes."""
+    end = start.rfind(b"\n") + 1 or len(start)  # a character cut in two would rule its encoding out
+    sample = start if len(start) - end < 4 and len(start) < 1 << 16 else start[: end - end % 2]
+    match = from_bytes(sample or start, cp_isolation=_ENCODINGS, threshold=0.5).best()
+    if match is None:
+        raise InputError(
+            "this is not CSV, JSON, a workbook or Parquet; if it is text, name its encoding with --encoding"
+        )
+    return match.encoding
+
+
+def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
+    """Yield the text in pieces, with every kind of line end as a line feed and no byte-order mark."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    lines, first = 0, True
+    try:
+        for chunk in chunks:
+            text = decoder.decode(chunk).replace("\0", " ")  # padding, as fixed-width exports leave
+            yield text.removeprefix("\ufeff") if first else text
+            lines, first = lines + text.count("\n"), False
+        yield decoder.decode(b"", final=True)
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            lines += error.object.count(b"\n", 0, error.start)
+        message = (
+            f"line {lines + 1} is not {encoding.replace('_', '-')} text; name the encoding with --encoding"
+        )
+        raise InputError(message, row=lines + 1) from None
+
+
+def whole_lines(pieces: Iterable[str], *, quoted: bool) -> Iterator[str]:
+    """Regroup text so that each piece ends a line, and with `quoted` not inside a quoted cell."""
+    held = ""
+    for piece in pieces:
+        held += piece
+        end = held.rfind("\n") + 1
+        if quoted and held.count('"', 0, end) % 2:
+            end = _before_open_quote(held, end)
+        if end:
+            yield held[:end]
+            held = held[end:]
+        if len(held) > _MAX_LINE_CHARACTERS:
+            raise InputError(f"a line is longer than the limit of {_MAX_LINE_CHARACTERS:,} characters")
+    if held:
+        yield held if held.endswith("\n") else held + "\n"
+
+
+def _before_open_quote(text: str, end: int) -> int:
+    """The last line end with paired quotes before it; `end` if none is near, as after an inch mark."""
+    cut, unpaired = end, True
+    for _ in range(200):
+        previous = text.rfind("\n", 0, cut - 1) + 1
+        unpaired ^= bool(text.count('"', previous, cut) % 2)
+        cut = previous
+        if not unpaired:
+            return cut
+    return end
