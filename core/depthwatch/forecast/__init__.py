@@ -2,7 +2,7 @@
 
 from depthwatch.forecast._backtest import backtest
 from depthwatch.forecast._pipeline import art_forecast
-from depthwatch.forecast.results import Accuracy, Backtest, Forecast, SeriesBacktest, SeriesForecast
+from depthwatch.forecast.results import Accuracy, Backtest, Forecast, SeriesBacktest, SeriesForecast, as_share
 from depthwatch.forecast.tree import Leaf, Split, Term, Tree
 
 __all__ = [
@@ -16,5 +16,6 @@ __all__ = [
     "Term",
     "Tree",
     "art_forecast",
+    "as_share",
     "backtest",
 ]

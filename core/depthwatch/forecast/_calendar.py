@@ -7,7 +7,6 @@ from typing import TypeAlias
 import numpy as np
 
 from depthwatch._inputs import Floats, Ints
-from depthwatch.errors import InputError
 
 _HOUR = 3_600.0
 _DAY = 24 * _HOUR
@@ -15,6 +14,7 @@ _WEEK = 7 * _DAY
 _YEAR = 365.2425 * _DAY
 _MONTH = _YEAR / 12
 _MOST_STEPS_PER_ROW = 2
+_FEWEST_TIMES = 8
 
 Clock: TypeAlias = Callable[[Ints], Floats]  # steps after the last row -> epoch seconds
 
@@ -36,16 +36,18 @@ class Grid:
 
 def on_grid(values: Floats, times: Floats | None) -> Grid:
     """Sort rows by time, average those that share a step, and leave NaN at steps without a row."""
+    in_order = np.arange(1, len(values) + 1)
     if times is None:
-        return Grid(values, np.arange(1, len(values) + 1))
+        return Grid(values, in_order)
     warnings = []
     order = times.argsort(kind="stable")
     changes = np.diff(times)
     if (changes < 0).any() and (changes > 0).any():
         warnings.append("The rows were not in time order and were sorted.")
     distinct, which = np.unique(times[order], return_inverse=True)
-    if len(distinct) < 2:
-        raise InputError("timestamps must hold at least two different times to give the step")
+    if len(distinct) < 2 or len(distinct) < min(_FEWEST_TIMES, len(times) / 4):
+        warning = "The timestamps are too few to give a step, so the rows were taken as consecutive."
+        return Grid(values, in_order, warnings=(warning,))
     step, positions, is_regular = _steps(distinct)
     clock, periods = _fixed_clock(distinct[-1], step), _periods(step)
     if is_regular and (months := _months_per_step(distinct, step)):
@@ -101,6 +103,7 @@ def _steps(times: Floats) -> tuple[float, Ints, bool]:
             counts[_twice_rounded(gaps, counts, step)] = 1
             return step, np.concatenate([[0], counts.cumsum()]), not strays.any()
     step = float(np.minimum(gaps, 10 * np.quantile(gaps, 0.75)).mean())
+    step = _round_step(step, step / len(gaps) / 3)
     before_last = np.minimum(np.rint((times[-1] - times) / step), 1e15).astype(np.int64)
     return step, before_last[0] - before_last, False
 
@@ -123,10 +126,7 @@ def _round_step(step: float, error: float) -> float:
 
 
 def _periods(step: float) -> tuple[int, ...]:
-    if step < _DAY:
-        cycles = [_HOUR, _DAY, _WEEK] if step >= 60 else [60.0, _HOUR, _DAY]
-    else:
-        cycles = [_WEEK, _YEAR]
+    cycles = [60.0, _HOUR, _DAY, _WEEK] if step < _DAY else [_WEEK, _YEAR]
     lengths = [cycle / step for cycle in cycles]
     return tuple(round(q) for q in lengths if q > 1.9 and abs(q - round(q)) < 0.03 * q)
 

@@ -10,7 +10,7 @@ _SIGMAS = 4.0
 _UPPER_QUARTILE_OF_ABSOLUTE_NORMAL = 1.1503
 _LOG_SIGMAS = 3.0
 _SHIFT_SIGMAS = 6.0
-_SETTLED = 4  # steps on each side that show a level
+_SETTLED = 4  # steps that show the old level; two show the new one
 
 
 def clean_outliers(values: Floats, period: int) -> Floats:
@@ -31,10 +31,12 @@ def level_shifts(values: Floats) -> Floats:
     sudden = (np.abs(leaps) > _SHIFT_SIGMAS * sigma).nonzero()[0]
     if sigma <= TINY or len(sudden) > 2 + len(values) // 200:
         return shifts
-    for t in sudden[(sudden >= _SETTLED) & (sudden <= len(values) - _SETTLED)]:
+    for t in sudden[(sudden >= _SETTLED) & (sudden < len(values) - 1)]:
         before, after = present(level[max(t - 10, 0) : t]), present(level[t : t + 10])
-        later = present(level[t : t + 30])[-3:]
-        lasts = (later.mean() - before.mean()) / leaps[t] > 0.7  # a shock that fades is not a shift
+        later = present(level[t + 1 : t + 30])[-3:]
+        lasts = (
+            len(later) and (later.mean() - before.mean()) / leaps[t] > 0.7
+        )  # a shock that fades is not a shift
         if lasts and max(np.ptp(before), np.ptp(after)) < 0.7 * abs(leaps[t]):
             # Noise about a steady level averages out; a wandering level is best joined at the leap itself.
             steady = max(before.std(), after.std()) < sigma

@@ -49,7 +49,7 @@ def _tilts(series: Prepared, trend: Variable, horizon: int, rng: np.random.Gener
     """Draw each path's error in the fitted slope, which memory in the residuals makes larger."""
     times = series.observed.nonzero()[0]
     z = trend.standardise(series.adjusted)[times]
-    memory = min(max(z[1:] @ z[:-1] / len(z), 0.0), 0.95)
+    memory = min(max(float(z[1:] @ z[:-1]) / len(z), 0.0), 0.95)
     sd = trend.scale * np.sqrt((1 + memory) / (1 - memory) / (len(times) * times.var()))
     errors = sd * rng.standard_normal(_HALF)
     return np.outer(len(series.adjusted) + np.arange(horizon) - times.mean(), np.append(errors, -errors))
@@ -71,7 +71,8 @@ class _Sampler:
 
         inputs = [row(r.variable, r.lag, r.low, r.high) for r in tree.regressors]
         self._variables = np.array([row(tree.target, 0, 0.0, 0.0), *inputs], dtype=np.float64)
-        nodes, links, thresholds, draws = [tree.root], [], [], []
+        nodes, links, thresholds = [tree.root], [], []
+        draws: list[Floats] = []
         for node in nodes:
             if isinstance(node, Fork):
                 links.append((node.column, len(nodes)))

@@ -12,6 +12,7 @@ from depthwatch.forecast._numbers import TINY, fit_line, interpolate, quantile, 
 from depthwatch.forecast._season import MIN_CYCLES, by_cycle, fit_season, phase_f
 
 _LEAST_EVIDENCE = 10.0
+_MULTIPLE_MARGIN = 6.0  # a multiple of a period fits all that the period does, so it must do clearly better
 _HARMONICS = 6
 _RIDGE = 1e-10
 _CHANCE = 1e-4
@@ -57,7 +58,8 @@ def _smooth_period(regression: "_Regression", multiple_of: int) -> int | None:
         # A peak places a long period only roughly, so climb to the best one nearby.
         untried = [q for q in (best - multiple_of, best + multiple_of) if q in allowed and q not in evidence]
         if not untried or len(evidence) > 150:
-            return best
+            nearly = evidence[best] - _MULTIPLE_MARGIN
+            return min(q for q in evidence if best % q == 0 and evidence[q] > nearly)
         evidence |= {q: regression.evidence(q) for q in untried}
     return None
 

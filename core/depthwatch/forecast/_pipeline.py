@@ -50,7 +50,7 @@ def art_forecast(
         "auto" cleans, transforms, and blends the tree with smoothers unless it is clearly better.
         "tree" is the tree alone, "classic" the published method, and "ar" a tree that never splits.
     clean : bool, optional
-        Whether to replace isolated outliers first. By default only "auto" does.
+        Whether to set outliers and one-off level shifts aside first. By default only "auto" does.
     cross_lags : bool
         Whether each series may use the others' recent values.
     rng : int or numpy.random.Generator, optional
@@ -83,9 +83,15 @@ def forecast_table(values: Floats, request: Request, rng: np.random.Generator) -
     reasons = [_reason_for_no_model(*named) for named in zip(request.names, histories, strict=True)]
     modelled = [index for index, reason in enumerate(reasons) if reason is None]
     _check_steps({request.names[index]: histories[index] for index in modelled}, request.horizon)
-    options = {"periods": request.periods, "suggested": request.grid.periods, "clean": request.clean}
     table = {
-        index: prepare(request.names[index], histories[index], may_log=request.method == "auto", **options)  # type: ignore[arg-type]
+        index: prepare(
+            request.names[index],
+            histories[index],
+            periods=request.periods,
+            suggested=request.grid.periods,
+            clean=request.clean,
+            may_log=request.method == "auto",
+        )
         for index in modelled
     }
     fitter = TreeFitter(table, request.method, request.cross_lags)

@@ -78,13 +78,7 @@ def prepare(
     unit = math.ldexp(1.0, math.frexp(max(-lowest, highest))[1] - 1)
     values = history[start:stop] / unit
     clean = clean and not is_intermittent(values)
-    if periods is None:
-        # Outliers can hide a season, but a spiky season looks like outliers: look at both versions.
-        periods = find_periods(values, suggested)
-        if clean and not periods:
-            periods = find_periods(clean_outliers(values, 1), suggested)
-    if clean:
-        values = clean_outliers(values, max([1, *(q for q in periods if 2 * q <= len(values))]))
+    values, periods = _clean_and_find_periods(values, periods, suggested, clean)
     logged, season, adjusted = _choose_scale(values, periods, may_log and lowest / unit > 0)
     transform = Transform(unit, logged, season, start, non_negative=lowest >= 0)
     used, bridged = np.full((2, len(history)), np.nan)
@@ -97,6 +91,23 @@ def prepare(
         # Left in, one leap widens every interval and tempts the tree to fence it off with splits.
         bridged[start:stop] += shifts.sum() - shifts.cumsum()
     return Prepared(name, transform, used, bridged, observed, shifts.nonzero()[0] + start, start, stop)
+
+
+def _clean_and_find_periods(
+    values: Floats, given: Sequence[int] | None, suggested: Sequence[int], clean: bool
+) -> tuple[Floats, Sequence[int]]:
+    """A spiky season looks like outliers, and outliers hide a season: so look, clean, and look again."""
+
+    def cleaned_for(periods: Sequence[int]) -> Floats:
+        return clean_outliers(values, max([1, *(q for q in periods if 2 * q <= len(values))]))
+
+    periods = find_periods(values, suggested) if given is None else given
+    cleaned = cleaned_for(periods) if clean else values
+    if given is None and not np.array_equal(cleaned, values, equal_nan=True):
+        second_look = find_periods(cleaned, suggested)
+        if second_look and second_look != periods:
+            return cleaned_for(second_look), second_look
+    return cleaned, periods
 
 
 def _choose_scale(values: Floats, periods: Sequence[int], may_log: bool) -> tuple[bool, Season, Floats]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -66,7 +65,7 @@ def check_request(
             f"the limits are {MAX_SERIES} series and {MAX_VALUES:,} values"
         )
     times, has_dates = _seconds(_index_times(y) if timestamps is None else timestamps, len(values))
-    periods = None if method == "auto" else ()
+    periods: tuple[int, ...] | None = None if method == "auto" else ()
     if period is not None:
         given: Any = [period] if np.ndim(period) == 0 else period
         periods = tuple(sorted({whole_number(q, "period", MAX_VALUES) for q in given} - {1}))
@@ -76,9 +75,10 @@ def check_request(
 
 
 def whole_number(value: Any, name: str, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 1 <= float(value) <= most or value % 1:
+    is_number = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+    if not (is_number and 1 <= value <= most and value % 1 == 0):
         raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}")
-    return int(float(value))
+    return int(value)
 
 
 def _index_times(y: Any) -> Any:
@@ -99,7 +99,12 @@ def _seconds(timestamps: Any, n_rows: int) -> tuple[Floats | None, bool]:
         except (TypeError, ValueError) as error:
             raise InputError(f"timestamps must be dates or numbers of seconds: {error}") from None
         timestamps = (dates - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    times = as_vector(timestamps, name="timestamps")
+    times = as_vector(timestamps, name="timestamps", allow_missing=True)
     if len(times) != n_rows:
         raise InputError(f"there are {len(times):,} timestamps for {n_rows:,} rows")
+    if np.isnan(times).all():
+        return None, False
+    if np.isnan(times).any():
+        row = int(np.isnan(times).argmax()) + 1
+        raise InputError(f"row {row} has no timestamp, though other rows have one", row=row)
     return times, has_dates

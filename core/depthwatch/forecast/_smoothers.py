@@ -57,7 +57,7 @@ class Smoother:
 
 def fit_smoothers(values: Floats) -> tuple[Smoother, Smoother]:
     """Fit both by least squares on a grid. NaN is skipped."""
-    times = (~np.isnan(values)).nonzero()[0] + 1.0
+    times = (~np.isnan(values)).nonzero()[0].astype(np.float64) + 1
     known = values[~np.isnan(values)]
     n_theta = len(_THETA)
     drift = fit_line(times, known)[1] / 2

@@ -56,6 +56,7 @@ class SeriesForecast:
 
 
 def as_share(level: float) -> float:
+    """Return an interval's level as a share, whether it was given as one or as a percentage."""
     if not (0 < level < 1 or 1 < level < 100):
         raise InputError(f"level must be a share such as 0.95 or a percentage such as 95, not {level!r}")
     return level / 100 if level > 1 else level

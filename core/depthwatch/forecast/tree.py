@@ -103,8 +103,13 @@ class _Wording:
             self._symbol = f"adjusted_{self.name}"
             lengths = " and ".join(map(str, periods))
             self.definitions.append(f"{self._symbol} is {self.name} without its season of {lengths} steps")
+        if len(series.shifts):
+            self.definitions.append(
+                f"{self.name} up to step {series.shifts[-1]} is moved to its present level"
+            )
         if self._form == "trend":
-            line = f"{(variable.offset - variable.slope) * unit + shift:.6g} {_signed(variable.slope * unit)} * t"
+            at_zero = (variable.offset - variable.slope) * unit + shift
+            line = f"{at_zero:.6g} {_signed(variable.slope * unit)} * t"
             trend = f"exp({line})" if self.logged else line
             self.definitions.append(f"trend_{self.name}[t] = {trend}, with t = 1 at the first row")
 
