@@ -1,0 +1,157 @@
+"""Exact sums of the Epanechnikov kernel and of its integral over sorted points, at O(1) a query.
+
+Within one bandwidth of a query both are polynomials, so three power sums of the points there are enough.
+Running sums over the whole sample would cancel catastrophically beside an outlier. They therefore restart
+in blocks one bandwidth wide, measured from the block's first point, and a query meets at most three blocks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from depthwatch._compile import kernel
+from depthwatch._inputs import Floats, Ints
+
+# What `evaluate` can give: the sum of integrals, the same as a number of values, or the sum of kernels.
+INTEGRAL, COUNT, HEIGHT = range(3)
+
+
+class PowerSums(NamedTuple):
+    """For each point, where its block starts and the block's sums of u, u² and u³ up to it."""
+
+    points: Floats
+    bandwidth: float
+    block_start: Ints
+    sums: Floats
+
+
+class Scaling(NamedTuple):
+    """Turns the integral G(x - origin) into a probability: its rise by `span` covers `n_inner` values."""
+
+    origin: float
+    base: float
+    span: float
+    n_lower: int
+    n_inner: int
+    n: int
+
+
+def power_sums(points: Floats, bandwidth: float) -> PowerSums:
+    """Prepare ascending points for queries."""
+    table = PowerSums(points, bandwidth, np.empty(len(points), np.int64), np.empty((len(points), 3)))
+    _accumulate(table)
+    return table
+
+
+@kernel
+def _accumulate(table: PowerSums) -> None:
+    points, bandwidth, block_start, sums = table
+    per_unit = 1.0 / bandwidth
+    start = 0
+    first = second = third = 0.0
+    for i in range(len(points)):
+        u = (points[i] - points[start]) * per_unit
+        if u > 1.0:
+            start = i
+            u = first = second = third = 0.0
+        first += u
+        second += u * u
+        third += u * u * u
+        block_start[i] = start
+        sums[i, 0] = first
+        sums[i, 1] = second
+        sums[i, 2] = third
+
+
+@kernel
+def _advance(points: Floats, index: int, x: float, gap: float) -> int:
+    """Return the first position from `index` on whose point is less than `gap` below x."""
+    # Differences are compared, since x - gap rounds to x at a far outlier.
+    step = 1
+    while index + step <= len(points) and x - points[index + step - 1] >= gap:
+        index += step
+        step *= 2
+    while step > 1:
+        step //= 2
+        if index + step <= len(points) and x - points[index + step - 1] >= gap:
+            index += step
+    return index
+
+
+@kernel
+def _sums_at(table: PowerSums, x: float, left: int, right: int) -> tuple[float, float, int, int]:
+    """Return the sums of the integral and of the kernel at x, and x's window, given an earlier window."""
+    points, bandwidth, block_start, sums = table
+    left = _advance(points, left, x, bandwidth)
+    right = _advance(points, right, x, -bandwidth)
+    integral = height = 0.0
+    end = right
+    while end > left:
+        start = block_start[end - 1]
+        first, second, third = sums[end - 1, 0], sums[end - 1, 1], sums[end - 1, 2]
+        if start < left:
+            first -= sums[left - 1, 0]
+            second -= sums[left - 1, 1]
+            third -= sums[left - 1, 2]
+        count = end - max(start, left)
+        v = (x - points[start]) / bandwidth
+        cubes = ((count * v - 3.0 * first) * v + 3.0 * second) * v - third
+        integral += 0.5 * count + 0.75 * (count * v - first) - 0.25 * cubes
+        height += 0.75 * (count - (count * v - 2.0 * first) * v - second)
+        end = start
+    return left + min(max(integral, 0.0), right - left), max(height, 0.0), left, right
+
+
+@kernel
+def _inner_count(scaling: Scaling, integral: float) -> float:
+    """Return how many of the smoothed values the integral stands for, exactly at both ends."""
+    if integral - scaling.base >= scaling.span:
+        return float(scaling.n_inner)
+    return min(max(integral - scaling.base, 0.0) * (scaling.n_inner / scaling.span), scaling.n_inner)
+
+
+@kernel
+def evaluate(table: PowerSums, scaling: Scaling, queries: Floats, output: int, out: Floats) -> None:
+    """Fill `out` with the chosen output at each ascending query."""
+    left = right = 0
+    for i in range(len(queries)):
+        integral, height, left, right = _sums_at(table, queries[i] - scaling.origin, left, right)
+        out[i] = (
+            _inner_count(scaling, integral) if output == COUNT else height if output == HEIGHT else integral
+        )
+
+
+@kernel
+def stays_near_ranks(table: PowerSums, scaling: Scaling, values: Floats) -> bool:
+    """Tell whether the estimate at each value is within 0.5 (4m(1 - m))^¼ / √n of its midrank share m."""
+    n = len(values)
+    left = right = start = 0
+    for end in range(1, n + 1):
+        if end < n and values[end] == values[start]:
+            continue
+        integral, _, left, right = _sums_at(table, values[start] - scaling.origin, left, right)
+        rank = 0.5 * (start + end)
+        squared_gap = (_inner_count(scaling, integral) - rank) ** 2
+        if 4.0 * squared_gap * squared_gap > rank * (n - rank):  # the same test, in counts and without roots
+            return False
+        start = end
+    return True
+
+
+@kernel
+def invert(
+    table: PowerSums, scaling: Scaling, levels: Floats, lowest: float, highest: float, out: Floats
+) -> None:
+    """Fill `out` with the smallest float above `lowest` at which the probability reaches each level."""
+    for i in range(len(levels)):
+        low, high = lowest, highest
+        left = right = 0
+        middle = 0.5 * low + 0.5 * high
+        while low < middle < high:
+            integral, _, next_left, next_right = _sums_at(table, middle - scaling.origin, left, right)
+            if (scaling.n_lower + _inner_count(scaling, integral)) / scaling.n >= levels[i]:
+                high = middle
+            else:
+                low, left, right = middle, next_left, next_right
+            middle = 0.5 * low + 0.5 * high
+        out[i] = high

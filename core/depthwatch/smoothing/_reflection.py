@@ -1,0 +1,92 @@
+"""Kernel estimates whose leak across a bound is made good by pseudo-points on its far side.
+
+The cubic that places them is from Zhang, Karunamuni and Jones (1999).
+"""
+
+import math
+import sys
+
+import numpy as np
+
+from depthwatch._inputs import Floats
+from depthwatch.smoothing import _kernel_sums as sums
+from depthwatch.smoothing._sample import Sample
+
+_SLOPE_REACH = 2.0  # in bandwidths from the bound
+_SLOPE_SHRINKAGE = 10  # as if this many more values had shown no slope
+_CUBIC_WEIGHT = 0.55  # above 1/3, so the cubic rises whatever the slope
+_LARGEST = sys.float_info.max
+
+
+class Reflection:
+    """The estimate at one bandwidth. Without `follow_slope` the pseudo-points are mirror images."""
+
+    def __init__(self, sample: Sample, bandwidth: float, *, follow_slope: bool) -> None:
+        self.sample = sample
+        self.bandwidth = bandwidth
+        inner, lower, upper = sample.inner, sample.lower, sample.upper
+        # Moving towards zero costs no digits, and leaves some for pseudo-points beside a large bound.
+        origin = min(max(0.0, lower), upper)
+        reach = _SLOPE_REACH * bandwidth
+        near_lower = inner[: inner.searchsorted(lower + reach, "right")] - lower
+        near_upper = upper - inner[inner.searchsorted(upper - reach) :][::-1]
+        below, self.lower_slope = _pseudo_distances(near_lower, bandwidth, follow_slope)
+        above, self.upper_slope = _pseudo_distances(near_upper, bandwidth, follow_slope)
+        parts = (lower - origin - below[::-1], inner - origin if origin else inner, upper - origin + above)
+        self._table = sums.power_sums(np.concatenate(parts), bandwidth)
+        self._scaling = sums.Scaling(origin, 0.0, 1.0, sample.n_lower, len(inner), len(sample.values))
+        base, top = self._evaluate(np.array([lower, upper]), sums.INTEGRAL).tolist()
+        self._scaling = self._scaling._replace(base=base, span=top - base)
+
+    def count(self, points: Floats) -> Floats:
+        """Return the smoothed number of inner values up to each ascending point."""
+        return self._evaluate(points.clip(self.sample.lower, self.sample.upper), sums.COUNT)
+
+    def density(self, points: Floats) -> Floats:
+        """Return the slope of `count` at ascending points of the support."""
+        heights = self._evaluate(points, sums.HEIGHT)
+        return heights * (self._scaling.n_inner / self._scaling.span) / self.bandwidth
+
+    def quantile(self, levels: Floats) -> Floats:
+        """Return where the distribution function reaches levels between the bounds' masses."""
+        found = np.empty(len(levels))
+        sums.invert(self._table, self._scaling, levels, *self.extent(), found)
+        return found
+
+    def stays_near_ranks(self) -> bool:
+        """Tell whether smoothing moved the distribution function by less than sampling noise would."""
+        return sums.stays_near_ranks(self._table, self._scaling, self.sample.inner)
+
+    def extent(self) -> tuple[float, float]:
+        """Return the interval outside which `count` is flat."""
+        low, high = self._kernel_edges(self._table.points[[0, -1]])[[0, -1]].tolist()
+        return low, high
+
+    def knots(self) -> Floats:
+        """Return points between which `count` is one cubic."""
+        return self._kernel_edges(self._table.points)
+
+    def _kernel_edges(self, centres: Floats) -> Floats:
+        # Rounded outwards, or a kernel narrower than the spacing of floats would fall between its edges.
+        with np.errstate(over="ignore"):
+            starts = np.nextafter(centres - self.bandwidth + self._scaling.origin, -math.inf)
+            ends = np.nextafter(centres + self.bandwidth + self._scaling.origin, math.inf)
+        edges: Floats = np.concatenate([starts, ends])
+        return edges.clip(max(self.sample.lower, -_LARGEST), min(self.sample.upper, _LARGEST))
+
+    def _evaluate(self, points: Floats, output: int) -> Floats:
+        values = np.empty(len(points))
+        sums.evaluate(self._table, self._scaling, points, output, values)
+        return values
+
+
+def _pseudo_distances(distances: Floats, bandwidth: float, follow_slope: bool) -> tuple[Floats, float]:
+    """Return how far beyond a bound its pseudo-points lie, and the density's relative slope per bandwidth."""
+    if len(distances) == 0:
+        return distances, 0.0
+    u = distances / bandwidth
+    u = u[: u.searchsorted(_SLOPE_REACH)]
+    slope = 3.0 * (float(u.sum()) - len(u)) / (len(u) + _SLOPE_SHRINKAGE) if follow_slope else 0.0
+    placed = u * (1.0 + u * (slope + _CUBIC_WEIGHT * slope * slope * u))
+    # Those more than a bandwidth out add a constant, which the scaling would take off again.
+    return bandwidth * placed[: placed.searchsorted(1.0)], slope
