@@ -50,5 +50,5 @@ def test_a_leading_series_raises_the_score():
 
 
 def test_a_history_too_short_for_the_horizon_is_refused():
-    with pytest.raises(InputError, match="too few for a horizon of 12"):
+    with pytest.raises(InputError, match="needs 24 steps of history, not 20"):
         backtest(range(20), horizon=12)

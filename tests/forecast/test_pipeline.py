@@ -28,8 +28,9 @@ def test_a_noisy_line_keeps_its_slope(rng, n, noise, slope):
         lambda rng: STEPS[:52] + rng.normal(size=52),
         lambda rng: series.three_regimes(312, rng),
         lambda rng: 5 * series.wave(264, 24) + series.linear(264, rng),
+        lambda rng: STEPS[:60] + 5 * series.wave(60, 12) + rng.normal(size=60),
     ],
-    ids=["linear", "random walk", "line", "regimes", "season"],
+    ids=["linear", "random walk", "line", "regimes", "season", "few cycles"],
 )
 def test_intervals_cover_about_what_they_say(rng, draw):
     inside = []

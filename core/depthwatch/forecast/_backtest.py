@@ -71,10 +71,8 @@ def _cuts(values: Floats, horizon: int, origins: int) -> list[int]:
     latest_start = int(np.isnan(values).argmin(axis=0).max())
     earliest = max(MIN_POINTS, (n + 1) // 2, latest_start + 1)
     if earliest + horizon > n:
-        raise InputError(
-            f"a backtest fits on at least {earliest:,} of these {n:,} steps, "
-            f"which leaves too few for a horizon of {horizon:,}"
-        )
+        needed = max(MIN_POINTS + horizon, 2 * horizon, latest_start + 1 + horizon)
+        raise InputError(f"a backtest of {horizon:,} steps needs {needed:,} steps of history, not {n:,}")
     spacing = min(horizon, max(1, (n - horizon - earliest) // max(origins - 1, 1)))
     return sorted(range(n - horizon, earliest - 1, -spacing)[:origins])
 

@@ -68,19 +68,20 @@ class Blend:
     def _series(self) -> Prepared:
         return self.table[self.tree.target.series]
 
+    @property
+    def _stretch(self) -> float:
+        return _BLEND_STRETCH if self.smoothers else self._series.transform.season.optimism
+
     def quantile(self, share: float) -> Floats:
         series = self._series
         n = len(series.adjusted)
-        adjusted = sorted_quantile(self.paths, share)
-        if self.smoothers:
-            centre = sorted_quantile(self.paths, 0.5)
-            distance = adjusted - centre
-            for smoother in self.smoothers:
-                law = smoother.forecast(n - series.stop + len(self.paths))
-                centre = centre + law.location[n - series.stop :]
-                distance += stdtrit(law.dof, share) * law.scale[n - series.stop :]
-            adjusted = (centre + _BLEND_STRETCH * distance) / (1 + len(self.smoothers))
-        return series.transform.restore(adjusted, n)
+        centre = sorted_quantile(self.paths, 0.5)
+        distance = sorted_quantile(self.paths, share) - centre
+        for smoother in self.smoothers:
+            law = smoother.forecast(n - series.stop + len(self.paths))
+            centre = centre + law.location[n - series.stop :]
+            distance += stdtrit(law.dof, share) * law.scale[n - series.stop :]
+        return series.transform.restore((centre + self._stretch * distance) / (1 + len(self.smoothers)), n)
 
     def log_densities(self, later: Floats) -> Floats:
         series, index = self._series, self.tree.target.series
@@ -90,13 +91,10 @@ class Blend:
             j: np.append(self.table[j].adjusted, self.table[j].transform.adjust(later[:, j], n)) for j in used
         }
         law = self.tree.one_step({j: interpolate(u) for j, u in longer.items()}, n + np.arange(len(later)))
-        if self.smoothers:
-            laws = [smoother.one_step(longer[index][series.stop :]) for smoother in self.smoothers]
-            count = 1 + len(laws)
-            location = (law.location + sum(other.location[n - series.stop :] for other in laws)) / count
-            scale = _BLEND_STRETCH * (law.scale + sum(other.scale for other in laws)) / count
-            law = StudentT(location, scale, law.dof)
-        scores = law.log_density(longer[index][n:])
+        laws = [smoother.one_step(longer[index][series.stop :]) for smoother in self.smoothers]
+        location = (law.location + sum(other.location[n - series.stop :] for other in laws)) / (1 + len(laws))
+        scale = self._stretch * (law.scale + sum(other.scale for other in laws)) / (1 + len(laws))
+        scores = StudentT(location, scale, law.dof).log_density(longer[index][n:])
         scores[np.isnan(longer[index][n - 1 : -1])] = np.nan
         if not series.transform.logged:
             return scores - math.log(series.transform.unit)

@@ -1,5 +1,6 @@
 """Seasonal indices. Series may hold NaN, but not at either end."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ class Season:
     """Additive indices for each period that was kept; phase 0 is the series' first point."""
 
     indices: tuple[Floats, ...] = ()
+    optimism: float = 1.0  # how much larger errors will be on new points than on those that were fitted
 
     @property
     def periods(self) -> tuple[int, ...]:
@@ -37,13 +39,13 @@ def fit_season(values: Floats, periods: Sequence[int]) -> Season:
     season = Season()
     for period in periods:
         rest = values - season.at(0, len(values))
-        indices = _indices(rest, interpolate(rest), period)
-        if indices is not None and np.isnan(rest).any():
+        fitted = _fit_period(rest, interpolate(rest), period)
+        if fitted and np.isnan(rest).any():
             # A straight bridge over a gap bends the trend beside it; a seasonal one does not.
-            pattern = Season((indices,)).at(0, len(rest))
-            indices = _indices(rest, interpolate(rest - pattern) + pattern, period)
-        if indices is not None:
-            season = Season((*season.indices, indices))
+            pattern = fitted.at(0, len(rest))
+            fitted = _fit_period(rest, interpolate(rest - pattern) + pattern, period)
+        if fitted:
+            season = Season(season.indices + fitted.indices, season.optimism * fitted.optimism)
     return season
 
 
@@ -83,7 +85,7 @@ def phase_f(table: Floats) -> tuple[float, int]:
     return float(between / max(within, (100 * TINY) ** 2)), int(n_points - n_phases)
 
 
-def _indices(values: Floats, bridged: Floats, period: int) -> Floats | None:
+def _fit_period(values: Floats, bridged: Floats, period: int) -> Season | None:
     if len(values) < MIN_CYCLES * period:
         return None
     table = by_cycle(values - moving_average(bridged, period), period)
@@ -99,10 +101,16 @@ def _indices(values: Floats, bridged: Floats, period: int) -> Floats | None:
     means = weights @ cells / np.where(totals > 0, totals, np.nan)
     means = interpolate(means)
     means = means - means.sum() / period
-    indices = _denoise(means, (cells - means) * known, weights) if is_long else means * (1 - 1 / f)
+    shares = weights / weights.sum()
+    if is_long:
+        indices, kept = _denoise(means, (cells - means) * known, shares)
+    else:
+        indices, kept = means * (1 - 1 / f), 1 - 1 / f
     if f < _LEAST_F and indices @ indices < 0.25 * (means @ means):
         return None
-    return indices[(np.arange(period) - len(values)) % period]
+    on_new_points = 1 + kept * float(shares @ shares)
+    optimism = math.sqrt(on_new_points / (on_new_points - 2 * kept * period / len(values)))
+    return Season((indices[(np.arange(period) - len(values)) % period],), optimism)
 
 
 def _best_decay(cells: Floats, known: Floats) -> float:
@@ -117,9 +125,11 @@ def _best_decay(cells: Floats, known: Floats) -> float:
     return float(decays[errors.argmin(), 0])
 
 
-def _denoise(means: Floats, residuals: Floats, weights: Floats) -> Floats:
-    """Shrink each harmonic by its own noise: a long period has too many phases to estimate one by one."""
-    shares = weights / weights.sum()
+def _denoise(means: Floats, residuals: Floats, shares: Floats) -> tuple[Floats, float]:
+    """Shrink each harmonic by its own noise, and also return the mean share kept.
+
+    A long period has too many phases to estimate one by one.
+    """
     inverse_count = shares @ shares
     between_cycles = shares @ np.abs(np.fft.rfft(residuals, axis=1)[:, 1:]) ** 2
     noise = _local_mean(between_cycles) * inverse_count / (1 - inverse_count)
@@ -128,8 +138,9 @@ def _denoise(means: Floats, residuals: Floats, weights: Floats) -> Floats:
     stands_out = power > 8 * noise
     typical = _local_mean(np.minimum(power, 8 * noise))
     signal = np.maximum(np.where(stands_out, power, typical / 1.2), TINY**2)
-    spectrum[1:] *= np.maximum(1 - noise / signal, 0)
-    return np.fft.irfft(spectrum, len(means))
+    kept = np.maximum(1 - noise / signal, 0)
+    spectrum[1:] *= kept
+    return np.fft.irfft(spectrum, len(means)), float(kept.mean())
 
 
 def _local_mean(power: Floats) -> Floats:

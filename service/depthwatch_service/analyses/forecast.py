@@ -30,6 +30,7 @@ _DEFAULT_ORIGINS = 10
 _DEFAULT_BACKTEST_SECONDS = 2.0
 _STEPS_SHOWN = 48
 _RULES_SHOWN = 12
+_LARGEST_COUNTER = 1e7  # smaller times count years or elapsed seconds; they are not dates early in 1970
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 _MODELS = {
     "blend": "the tree blended with Theta and a damped trend",
@@ -182,12 +183,11 @@ def run(data: Data, options: Options) -> Result:
         warnings.append("Data this large get a backtest only on request.")
     n_steps = len(found.history_rows)
     start = max(n_steps - _HISTORY_SENT, 0)
-    has_dates = table.time_column is not None and table.kind(table.time_column) == "time"
     return Result(
         horizon=options.horizon,
         method=options.method,
         levels=levels,
-        timestamps=_dates(found.timestamps) if has_dates else None,
+        timestamps=_dates(found.timestamps),
         times=found.timestamps,
         n_steps=n_steps,
         history_start=start + 1,
@@ -198,7 +198,7 @@ def run(data: Data, options: Options) -> Result:
 
 
 def _dates(seconds: Floats | None) -> list[str] | None:
-    if seconds is None:
+    if seconds is None or np.abs(seconds).max() < _LARGEST_COUNTER:
         return None
     if seconds[-1] > _LAST_SECOND:
         raise InputError("the horizon reaches past the year 9999")
@@ -313,13 +313,6 @@ ANALYSIS = Analysis(
     run=run,
     text=text,
     csv=csv,
-    example={
-        "data": {
-            "orders": [
-                *(52, 61, 75, 58, 55, 66, 79, 60, 59, 68, 85, 65, 61, 73, 88, 69),
-                *(66, 75, 94, 71, 68, 81, 97, 76, 73, 83, 103, 79, 75, 88, 106, 84),
-            ]
-        },
-        "horizon": 4,
-    },
+    # A stock that is refilled when low: its tree splits, so the example warms every kernel.
+    example={"data": {"stock": [100 - 27 * day % 71 for day in range(60)]}, "horizon": 4, "period": 1},
 )
