@@ -1,0 +1,1 @@
+"""The HTTP and WebSocket API. `app.create_app` puts it together."""

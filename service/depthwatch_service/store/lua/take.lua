@@ -1,0 +1,78 @@
+#!lua flags=allow-oom
+-- uses: stream logs
+-- Claim turns from a queue, each with the change or the rows that are next. With args.idle_ms, take over
+-- one abandoned turn instead.
+
+local MOST_DELIVERIES = 3
+local queue, key = args.queue, HOME .. ':' .. args.queue
+local turns, rows, bytes = {}, 0, 0
+
+local function has_room()
+  return #turns < args.turns and rows < args.rows and bytes < args.bytes
+end
+
+local function add_turn(stream)
+  local change, entries = false, {}
+  if change_is_due(stream) then
+    change = redis.call('LINDEX', stream_key(stream.name, 'changes'), 0)
+  elseif stream.phase == 'watching' then
+    local stop = stream.change_row or stream.received
+    entries = read_log(stream_key(stream.name, 'rows'), stream.position + 1, false, function(last, n, size)
+      rows, bytes = rows + n, bytes + size
+      return last >= stop or not has_room()
+    end)
+  end
+  turns[#turns + 1] = {cjson.encode(stream), change, entries}
+end
+
+-- Returns the entry's stream, if this is still where it belongs.
+local function owner(entry)
+  local stream = entry[2] and load(entry[2][2])
+  if not holds(stream, queue, entry[1]) then
+    drop_entry(queue, entry[1])
+  elseif queue_for(stream) ~= queue then
+    dequeue(stream)
+    save(stream)
+  else
+    return stream
+  end
+end
+
+local function read(from, most)
+  local reply = redis.call('XREADGROUP', 'GROUP', GROUP, args.consumer, 'COUNT', most, 'STREAMS', key, from)
+  return reply and reply[1][2] or {}
+end
+
+if args.idle_ms then
+  while has_room() do
+    local pending = redis.call('XPENDING', key, GROUP, 'IDLE', args.idle_ms, '-', '+', 1)[1]
+    if not pending then break end
+    local entry = redis.call('XCLAIM', key, GROUP, args.consumer, 0, pending[1])[1]
+    local stream = owner(entry or {pending[1]})
+    if stream then
+      stream.takeovers = (stream.takeovers or 0) + 1
+      if stream.takeovers < MOST_DELIVERIES then
+        add_turn(stream)
+      else -- It may be what kills the workers, and would kill each in turn.
+        stream.phase, stream.takeovers, stream.stamp = 'failed', nil, stream.entry
+        stream.error = 'three workers in a row died or hung on this stream, so it was set aside'
+        dequeue(stream)
+      end
+      save(stream)
+    end
+  end
+  return turns
+end
+
+-- First what this consumer holds already: from its blocking read, or from a turn whose commit was lost.
+for _, entry in ipairs(read('0', args.turns)) do
+  local stream = has_room() and owner(entry)
+  if stream then add_turn(stream) end
+end
+while has_room() do
+  local entry = read('>', 1)[1]
+  if not entry then break end
+  local stream = owner(entry)
+  if stream then add_turn(stream) end
+end
+return turns

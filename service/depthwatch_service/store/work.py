@@ -1,0 +1,115 @@
+"""The workers' side of the store: claim turns from the partitions' queues, and commit them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, TypeAlias
+
+import orjson
+
+from depthwatch_service.packed import unpack_header, unpack_numbers
+from depthwatch_service.problems import NoSuchStream
+from depthwatch_service.store import keys
+from depthwatch_service.store.connection import Connection
+from depthwatch_service.store.entries import Batch, decode_rows
+from depthwatch_service.store.records import Change, Plan, StreamRecord
+from depthwatch_service.store.turns import Commit, Snapshot, Turn
+
+Queue: TypeAlias = Literal["ready", "fits"]
+
+_GROUP = "workers"
+_BLOCK_MS = 1_000
+# One claim holds about this much, so that a busy stream cannot starve the others.
+_CLAIM = {"turns": 32, "rows": 2_000, "bytes": 128 * 1024}
+
+
+class Work:
+    """Queues and commits."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def await_ready(self, partition: str, consumer: str) -> bool:
+        """Wait a little for a stream with work, and hold it for `take`. Returns whether there is one."""
+        connection, queues = self._connection, {f"{partition}:ready": ">"}
+        read = connection.client.xreadgroup
+        return bool(await connection.call(read, _GROUP, consumer, queues, count=1, block=_BLOCK_MS))
+
+    async def await_fit(self, partition: str, seen: bytes) -> bytes:
+        """Wait a little for a fit queued after `seen`, and return the latest one's id. Claims nothing."""
+        connection = self._connection
+        reply = await connection.call(
+            connection.client.xread, {f"{partition}:fits": seen}, block=3 * _BLOCK_MS
+        )
+        return reply[0][1][-1][0] if reply else seen
+
+    async def take(self, partition: str, queue: Queue, consumer: str) -> list[Turn]:
+        """Claim waiting turns: several short ones, or one fit."""
+        size = _CLAIM if queue == "ready" else {**_CLAIM, "turns": 1}
+        return await self._claim(partition, {"queue": queue, "consumer": consumer, **size})
+
+    async def take_over(
+        self, partition: str, queue: Queue, consumer: str, *, idle_seconds: float
+    ) -> list[Turn]:
+        """Claim at most one turn whose holder has been silent for `idle_seconds`."""
+        args = {
+            "queue": queue,
+            "consumer": consumer,
+            "idle_ms": round(idle_seconds * 1000),
+            **_CLAIM,
+            "turns": 1,
+        }
+        return await self._claim(partition, args)
+
+    async def _claim(self, partition: str, args: dict[str, Any]) -> list[Turn]:
+        return [
+            Turn(StreamRecord.parse(record), change and Change(**orjson.loads(change)), entries)
+            for record, change, entries in await self._connection.script("take", partition, args)
+        ]
+
+    async def renew(self, stream: StreamRecord, consumer: str) -> None:
+        """Keep a long turn from being taken over."""
+        args = {"queue": stream.queue, "entry": stream.entry, "consumer": consumer}
+        await self._connection.on_stream("renew", stream.name, args)
+
+    async def commit(self, partition: str, commits: Sequence[Commit]) -> list[bool]:
+        """Store each turn's results unless its stream has moved on, and say which were stored."""
+        blobs: list[bytes] = []
+        turns = [commit.for_script(blobs) for commit in commits]
+        return [
+            bool(ok) for ok in await self._connection.script("commit", partition, {"turns": turns}, *blobs)
+        ]
+
+    async def sweep(self, partition: str) -> None:
+        """Open the silence alarms and end the mutes that are due."""
+        while await self._connection.script("sweep", partition, {}):
+            pass
+
+    async def snapshot(self, name: str, *, known_baseline: str | None = None, last_rows: int = 0) -> Snapshot:
+        """Return a stream's plan and monitor, with the rows to replay and at least the `last_rows` judged."""
+        args = {"known_baseline": known_baseline, "last_rows": last_rows}
+        reply = await self._connection.on_stream("snapshot", name, args)
+        if reply is None:
+            raise NoSuchStream(name)
+        record, columns, plan, running, baseline, entries = reply
+        stream = StreamRecord.parse(record)
+        rows = decode_rows(entries, stream.width)
+        return Snapshot(stream, orjson.loads(columns or b"[]"), Plan.parse(plan), running, baseline, rows)
+
+    async def plan(self, name: str) -> Plan:
+        """Return what a stream's next fit is to be made from."""
+        connection = self._connection
+        key = keys.stream_key(connection.partition_of(name), name)
+        plan = await connection.call(connection.client.hget, key, "plan")
+        if plan is None:
+            raise NoSuchStream(name)
+        return Plan.parse(plan)
+
+    async def references(self, name: str, ids: Iterable[str]) -> dict[str, Batch]:
+        """Return stored references by id."""
+        connection, found = self._connection, {}
+        key = keys.stream_key(connection.partition_of(name), name, "references")
+        for reference in ids:
+            packed = await connection.call(connection.client.hget, key, reference)
+            if packed is None:
+                raise NoSuchStream(name)
+            found[reference] = Batch(*unpack_numbers(*unpack_header(packed)))
+        return found

@@ -1,0 +1,125 @@
+"""Take turns from a partition's ready queue: feed rows to monitors, apply changes, commit."""
+
+import asyncio
+import logging
+import time
+
+from depthwatch_service.problems import NoSuchStream, Unavailable
+from depthwatch_service.settings import Settings
+from depthwatch_service.store import Store
+from depthwatch_service.store.turns import Commit, Turn
+from depthwatch_service.worker.cache import Loaded, MonitorCache
+from depthwatch_service.worker.changes import apply_change, relearn
+from depthwatch_service.worker.outcomes import failure, progress
+
+_CHECKPOINT_ROWS = 100
+_TEND_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class _Overtaken(Exception):
+    """Another worker has committed this turn, or the stream is gone."""
+
+
+class Judge:
+    """One worker's turns. The monitors run on the event loop: turns are short, and nothing else is urgent."""
+
+    def __init__(self, store: Store, settings: Settings, name: str) -> None:
+        self._work, self._name = store.work, name
+        self._takeover_seconds = settings.takeover_seconds
+        self._cache = MonitorCache(settings.worker_cache_bytes)
+        # Abandoned turns run one at a time, so that a crash is counted against the stream that caused it.
+        self._taking_over = asyncio.Lock()
+
+    async def serve(self, partition: str, stop: asyncio.Event) -> None:
+        """Work on one partition until told to stop."""
+        work, tend_at = self._work, 0.0
+        busy = True  # a turn may still be held from before Redis went away
+        while not stop.is_set():
+            if busy or await work.await_ready(partition, self._name):
+                busy = await self._run(partition, await work.take(partition, "ready", self._name))
+            if time.monotonic() >= tend_at:
+                tend_at = time.monotonic() + _TEND_SECONDS
+                await work.sweep(partition)
+                await self._take_over(partition, stop)
+
+    async def _take_over(self, partition: str, stop: asyncio.Event) -> None:
+        while not stop.is_set():
+            async with self._taking_over:
+                turns = await self._work.take_over(
+                    partition, "ready", self._name, idle_seconds=self._takeover_seconds
+                )
+                if not turns:
+                    return
+                log.info("took over a stream", extra={"stream": turns[0].stream.name})
+                await self._run(partition, turns)
+
+    async def _run(self, partition: str, turns: list[Turn]) -> bool:
+        """Do the turns and commit them together. Returns whether more work is likely to be waiting."""
+        if not turns:
+            return False
+        commits = [await self._attempt(turn) for turn in turns]
+        for commit, stored in zip(commits, await self._work.commit(partition, commits), strict=True):
+            for facts in commit.alarm_steps() if stored else ():
+                log.info("alarm resolved" if "resolution" in facts else "alarm opened", extra=facts)
+        return len(turns) > 1 or commits[0].record.get("position", 0) < turns[0].stream.received
+
+    async def _attempt(self, turn: Turn) -> Commit:
+        commit, stream = Commit(turn), turn.stream
+        try:
+            loaded = await self._load(turn) if stream.phase == "watching" else None
+            if turn.change is not None:
+                plan = loaded.plan if loaded else await self._work.plan(stream.name)
+                apply_change(commit, turn.change, plan, loaded.monitor if loaded else None)
+            elif loaded is not None and _judge_rows(commit, loaded):
+                # If the commit is refused or lost, the stream never gets this stamp.
+                loaded.stamp = commit.stamp
+                self._cache.put(stream.name, loaded)
+        except Unavailable:
+            raise
+        except (_Overtaken, NoSuchStream):
+            return Commit(turn)
+        except Exception as error:
+            return failure(turn, error, doing=f"judging from row {stream.position + 1}")
+        return commit
+
+    async def _load(self, turn: Turn) -> Loaded:
+        stream = turn.stream
+        known = self._cache.pop(stream.name)
+        if known is not None and known.stamp == stream.stamp:
+            return known
+        snapshot = await self._work.snapshot(stream.name, known_baseline=known.baseline if known else None)
+        if snapshot.stream.stamp != stream.stamp or stream.baseline is None:
+            raise _Overtaken
+        monitor = snapshot.monitor(known.monitor if known else None)
+        return Loaded(monitor, snapshot.plan, stream.baseline)
+
+
+def _judge_rows(commit: Commit, loaded: Loaded) -> bool:
+    """Feed the turn's rows to the monitor. Returns whether the monitor stays in use."""
+    stream, monitor = commit.turn.stream, loaded.monitor
+    rows = commit.turn.rows()[: monitor.rows_until_relearn]
+    if not len(rows) or rows.numbers[0] != monitor.next_row:
+        raise LookupError(f"row {monitor.next_row} is not in the buffer")
+    update = monitor.update(rows.values, timestamps=rows.times)
+    commit.add_windows(update.windows, monitor.summary.regimes)
+    commit.add_alarms(update.alarms, update.resolved)
+    if len(update.outlier_rows):
+        commit.add_outliers(rows[update.outlier_rows - rows.numbers[0]])
+
+    position, checkpoint = monitor.next_row - 1, stream.checkpoint
+    if position - checkpoint >= _CHECKPOINT_ROWS:
+        commit.fields["running"] = monitor.running_state()
+        checkpoint = position
+    needed = max(monitor.summary.reference_rows, loaded.plan.reference_rows, monitor.settings.window)
+    commit.record |= {
+        "position": position,
+        "checkpoint": checkpoint,
+        "keep_from": min(checkpoint, position - needed) + 1,
+    }
+    commit.fields["progress"] = progress(monitor)
+    if monitor.rows_until_relearn == 0:
+        relearn(commit, monitor)
+        return False
+    return True
