@@ -55,10 +55,9 @@ def is_about_distribution(alarm: Alarm) -> bool:
 
 
 def distribution_alarm(
-    moment: Moment, baseline: Baseline, names: tuple[str, ...], statistics: Floats, longest: int
+    moment: Moment, baseline: Baseline, names: tuple[str, ...], shares: Floats, longest: int
 ) -> Alarm:
     """Explain why the charts fired; the change began at most `longest` rows ago."""
-    shares = statistics / baseline.policy.alarm
     order = np.argsort(-shares, kind="stable")
     charts = tuple(dict.fromkeys(baseline.charts[s] for s in order[: max(1, np.sum(shares > 1))]))
     rows = baseline.columns.scaled(moment.rows)

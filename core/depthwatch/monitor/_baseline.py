@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from depthwatch._inputs import Bools, Floats
-from depthwatch.monitor._calibration import calibrate
+from depthwatch.monitor._calibration import calibrate, score_weights
 from depthwatch.monitor._charts import WINDOW, patience_for, statistics
 from depthwatch.monitor._columns import Columns, describe_columns
 from depthwatch.monitor._effect import Gate, fit_gate
 from depthwatch.monitor._filter import WILD
 from depthwatch.monitor._frame import directions_for, unbiasing_factor
 from depthwatch.monitor._incident import Policy
+from depthwatch.monitor._misfit import allow_for_misfit
 from depthwatch.monitor._model import Fit, fit_model
 from depthwatch.monitor._panel import Design, Panel, fit_panel
-from depthwatch.monitor._replicas import own_rows
+from depthwatch.monitor._replicas import Replicas, own_rows
 from depthwatch.monitor._scores import families, fit_tails
 from depthwatch.monitor._sliding import Reporting
 from depthwatch.monitor.settings import MonitorSettings
@@ -67,8 +68,11 @@ def fit_baseline(
     design = Design(
         settings, table, patience, directions_for(settings, d, rng), fit_tails(errors, fit.floors)
     )
+    replicas = Replicas(fit, columns.constant, rng)
+    design = design._replace(weights=score_weights(design, replicas))
+    limits = calibrate(design, replicas, false_alarm_every, rng)
     panel = fit_panel(design, fit, rows, rng)
-    limits = calibrate(design, fit, panel, rows, columns.constant, false_alarm_every, rng)
+    allow_for_misfit(panel, fit, rows)
 
     panel.plan.caps[:] = _HEADROOM * limits.alarm[: len(panel.plan.caps)]
     # The gate sizes up levels and spreads. Correlations have no such size, so they get the least one as slack.
@@ -79,6 +83,7 @@ def fit_baseline(
         calm=limits.calm,
         gated=np.array([line.family not in ("pair", "lag") for line in table]),
         of_window=np.array([line.method == WINDOW for line in table]),
+        slow=np.array([line.slow for line in table]),
         grace=grace,
         hold=max(_LEAST_HOLD, settings.window),
     )

@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthwatch._inputs import Bools, Floats
-from depthwatch.monitor._model import Fit, refit_model
-from depthwatch.monitor._panel import Design, Panel, fit_panel, statistics_of
+from depthwatch._inputs import Floats
+from depthwatch.monitor._filter import filter_afresh
+from depthwatch.monitor._panel import Design, fit_panel, statistics_of
 from depthwatch.monitor._replicas import Replicas
+from depthwatch.monitor._scores import STANDARDISED, families, fit_scoring, slow_variances
 
 BLOCK = 50
 _DRAWS = 32
 _LIVE_ROWS = 2500
-# A longer reference is simulated as one of this length, which errs on the safe side.
-_LONGEST_REFERENCE = 4000
+_PILOT_DRAWS = 12
+_RESTLESS = 1.25
 # Alarms are counted at this rate, where the simulation has plenty; rarer ones follow the tail's slope.
 _COUNTED_EVERY = 800
 # The limits are themselves estimates, and their errors add alarms on average.
@@ -28,18 +29,33 @@ class Limits(NamedTuple):
     calm: Floats
 
 
-def calibrate(
-    design: Design,
-    fit: Fit,
-    panel: Panel,
-    rows: Floats,
-    constant: Bools,
-    false_alarm_every: int,
-    rng: np.random.Generator,
-) -> Limits:
+def score_weights(design: Design, replicas: Replicas) -> Floats:
+    """Weigh down the scores that swing more than their family's, in simulation.
+
+    A family shares its limits, which one hard column would otherwise raise for all.
+    """
+    variances = []
+    for draw in range(_PILOT_DRAWS):
+        fit, reference, live = replicas.draw(_LIVE_ROWS // 2, design.patience, outliers=draw % 4 > 0)
+        scoring = fit_scoring(
+            fit.model, fit.structure.wandering, reference, fit.filtered, design.patience, design.tails
+        )
+        filtered = filter_afresh(fit.model, live, design.patience)
+        variances.append(slow_variances(scoring, live, filtered, design.patience, BLOCK))
+    variance = np.mean(variances, axis=0)
+    weights = np.ones(len(variance))
+    for name, place in families(len(design.tails[0])).items():
+        if name in STANDARDISED and place.stop > place.start:
+            usual = _RESTLESS * max(1.0, np.quantile(variance[place], 0.25))
+            # More than evening the variance out, because such scores have the heavier tails too.
+            weights[place] = np.maximum(variance[place] / usual, 1.0) ** -0.75
+    return weights
+
+
+def calibrate(design: Design, replicas: Replicas, false_alarm_every: int, rng: np.random.Generator) -> Limits:
     """Find limits at which streams like the reference alarm once in `false_alarm_every` rows."""
-    peaks = _simulate(design, fit, constant, rng)
-    location, scale = _fit_tails(peaks.reshape(-1, peaks.shape[2]))
+    peaks = _simulate(design, replicas, rng)
+    location, scale = _fit_tails(peaks)
     shares = np.array([line.share for line in design.table])
     # At height h a statistic is passed by a share * exp(-h) of the blocks.
     location = location - scale * np.log(shares / shares.sum())
@@ -50,27 +66,23 @@ def calibrate(
     return Limits(location + scale * height, location + scale * min(calm, height - 0.5))
 
 
-def _simulate(design: Design, fit: Fit, constant: Bools, rng: np.random.Generator) -> Floats:
-    """Return each statistic's peaks as [draw][block][statistic].
-
-    Every draw is refitted on a reference of its own, so that the limits pay for a short reference.
-    """
-    replicas = Replicas(fit, constant, rng)
+def _simulate(design: Design, replicas: Replicas, rng: np.random.Generator) -> Floats:
+    """Return each statistic's peaks as [draw][block][statistic]."""
     settings = design.settings
-    longest = max((settings.window, *settings.extra_windows))
-    blocks = max(_LIVE_ROWS, 4 * longest) // BLOCK
+    blocks = max(_LIVE_ROWS, 4 * max((settings.window, *settings.extra_windows))) // BLOCK
     peaks = []
     for draw in range(_DRAWS):
-        reference, live = replicas.draw(
-            min(len(fit.mended), _LONGEST_REFERENCE), blocks * BLOCK, outliers=draw % 4 > 0
-        )
-        panel = fit_panel(design, refit_model(fit, reference, constant, design.patience), reference, rng)
+        fit, reference, live = replicas.draw(blocks * BLOCK, design.patience, outliers=draw % 4 > 0)
+        panel = fit_panel(design, fit, reference, rng)
         peaks.append(statistics_of(panel, live).reshape(blocks, BLOCK, -1).max(axis=1))
     return np.array(peaks, dtype=np.float64)
 
 
 def _fit_tails(peaks: Floats) -> tuple[Floats, Floats]:
-    """Fit a Gumbel law to the upper part of each column of peaks: its location and scale."""
+    """Fit a Gumbel law to the upper part of each statistic's peaks: its location and scale."""
+    # A draw that stays high throughout is one long incident, not hundreds, so the highest is left out.
+    by_level = np.argsort(np.quantile(peaks, 0.75, axis=1), axis=0)
+    peaks = np.take_along_axis(peaks, by_level[:-1, None], axis=0).reshape(-1, peaks.shape[2])
     chances = np.geomspace(0.2, 0.004, 24)
     standard = -np.log(-np.log1p(-chances))
     scale, location = np.polyfit(standard, np.quantile(peaks, 1 - chances, axis=0), 1)

@@ -30,6 +30,7 @@ class Statistic:
     method: int
     tuning: float
     share: float
+    slow: bool = False
 
 
 class Plan(NamedTuple):
@@ -54,12 +55,12 @@ def statistics(settings: MonitorSettings, d: int, reference_rows: int, wild_shar
     table = [
         Statistic("column", "shift", EITHER, 0.5, 24),
         Statistic("column", "shift", EITHER, 1.0, 3),
-        Statistic("column", "shift", EITHER, slow, 5),
+        Statistic("column", "shift", EITHER, slow, 5, slow=True),
         Statistic("location", "innovation", LENGTH, 0.12, 6),
-        Statistic("location", "innovation", LENGTH, slow / 6, 3),
+        Statistic("location", "innovation", LENGTH, slow / 6, 3, slow=True),
         Statistic("level", "jump", PEAK, 0.0, 3),
         Statistic("scale", "radius", UP, float(np.clip(0.33 * np.sqrt(d), 0.35, 1.2)), 20),
-        Statistic("scale", "radius", UP, slow * 1.5, 3),
+        Statistic("scale", "radius", UP, slow * 1.5, 3, slow=True),
         Statistic("scale", "radius", DOWN, 0.35, 3),
         Statistic("scale", "size", UP, 0.5, 4),
         Statistic("scale", "size", DOWN, 0.3, 1),

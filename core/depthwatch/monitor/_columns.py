@@ -15,6 +15,7 @@ _ROUNDING = 1e-13
 # A column that keeps one value but for this share of one-off values is constant, with outliers.
 _STRAY_SHARE = 0.1
 _LEAST_VALUES = 10
+_BEYOND_OUTLIERS = 0.07
 
 
 class Columns(NamedTuple):
@@ -77,7 +78,17 @@ def _describe(values: Floats) -> tuple[float, float, float, bool, bool]:
     repeated = levels[counts > 2]
     if np.mean(deviations != 0) <= _STRAY_SHARE and len(repeated) <= 1:
         return 2 * centre, abs(2 * centre) or 1.0, 0.0, True, False
-    spread = robust_spread(deviations)
-    is_discrete = len(repeated) > 1 and counts[counts > 2].sum() > 0.8 * len(values)
-    quantum = float(np.median(np.diff(repeated))) / spread if is_discrete else 0.0
-    return 2 * centre, 2 * spread, quantum, False, False
+    is_discrete = len(repeated) > 1 and (
+        counts[counts > 2].sum() > 0.9 * len(values) or counts.max() > 0.2 * len(values)
+    )
+    step = _step(deviations, repeated) if is_discrete else 0.0
+    spread = max(robust_spread(deviations), step / 2)
+    return 2 * centre, 2 * spread, step / spread, False, False
+
+
+def _step(values: Floats, levels: Floats) -> float:
+    """Return a discrete column's step. Sensors jitter about their levels, so wide, well-used gaps come first."""
+    gaps = np.diff(levels)
+    below = np.searchsorted(np.sort(values), levels[:-1] + gaps / 2) / len(values)
+    well_used = np.minimum(below, 1 - below) > _BEYOND_OUTLIERS
+    return float(max(np.median(gaps) if len(gaps) > 2 else gaps.min(), gaps[well_used].max(initial=0.0)))

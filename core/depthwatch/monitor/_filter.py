@@ -21,10 +21,11 @@ ORDINARY, WILD, FOLLOWED, BLANK = 0, 1, 2, 3
 
 
 class Model(NamedTuple):
-    """Column j is intercept[j] + sum of weights * memory[sources] + sd[j] * innovation j.
+    """Column j is intercept[j] + lean[j] + sum of weights * memory[sources] + sd[j] * innovation j.
 
     Its terms are starts[j]:starts[j + 1], and may use the current values of earlier columns. So
-    innovations are uncorrelated, and near-exact relations between columns are kept.
+    innovations are uncorrelated, and near-exact relations between columns are kept. The lean is the
+    echo of past errors: what the terms leave out often moves slowly.
     """
 
     starts: Ints
@@ -33,11 +34,14 @@ class Model(NamedTuple):
     intercept: Floats
     sd: Floats
     now: Floats  # [j]: how the innovations move with column j's current value
-    before: Floats  # [j]: how they move with its previous value
     precision: Floats  # now @ now.T
     spread: Floats  # the standard deviation of each column's one-step forecast error
     persistence: Floats  # the share of an error's variance that is left a row later
     drift: Floats  # a wandering column's climb per row
+    echo: (
+        Floats  # [0] the share of the lean that lasts a row, [1] of an error that joins it, [2] its variance
+    )
+    unsettled: Floats  # the error variance of a column's slow averages when they start
     warm_up: Ints  # the rows needed before a column can be forecast
     cuts: Floats  # a row is wild beyond this squared radius, or with one innovation beyond this size
 
@@ -46,7 +50,8 @@ class FilterState(NamedTuple):
     """The filter's memory."""
 
     tracks: Floats  # [0] has wild rows replaced by forecasts, [1] keeps them, in case they were real
-    doubt: Floats  # the error variance of each column's previous value
+    doubts: Floats  # the error variance of each value in the tracks
+    lean: Floats  # [0] its value and [1] its error variance, or -1 before the first row
     age: Ints  # rows since the column's memory was started
     gap: Ints  # rows since it last had a value
     apart: Ints  # [0]: rows for which the tracks have differed
@@ -64,7 +69,12 @@ class Filtered(NamedTuple):
 def fresh_state(d: int) -> FilterState:
     """Return the state before any row."""
     counters = (np.zeros(size, dtype=np.int64) for size in (d, d, 1))
-    return FilterState(np.zeros((2, SLOTS * d)), np.zeros(d), *counters)
+    return FilterState(
+        np.zeros((2, SLOTS * d)),
+        np.zeros((2, SLOTS * d)),
+        np.array([np.zeros(d), np.full(d, -1.0)]),
+        *counters,
+    )
 
 
 def empty_filtered(n: int, d: int) -> Filtered:
@@ -82,110 +92,120 @@ def filter_afresh(model: Model, rows: Floats, patience: int) -> Filtered:
 @kernel
 def filter_rows(model: Model, state: FilterState, rows: Floats, patience: int, out: Filtered) -> None:
     """Turn rows into innovations. A new level is believed once `patience` rows have kept to it."""
-    starts, sources, weights, intercept, sd = model[:5]
-    tracks, doubt, age, gap, apart = state
+    starts, sources, weights, _, sd = model[:5]
+    tracks, doubts, lean, age, gap, apart = state
     d = rows.shape[1]
-    work = np.zeros((3, d))
-    filled, rival, no_shock = work[0], work[1], work[2]
+    work = np.zeros((5, d))
+    intercept, scratch, rival, no_shock, variances = work[0], work[1], work[2], work[3], work[4]
     absent = np.empty(d, np.int64)
     factor = np.empty((d, d))
     for t in range(len(rows)):
-        row, z, forecast = rows[t], out.innovations[t], out.forecasts[t]
+        row, z, forecast, solid = rows[t], out.innovations[t], out.forecasts[t], out.solid[t]
         n_absent = 0
         for j in range(d):
             if row[j] == row[j] and gap[j] > LAGS:
                 age[j] = 0
-            out.solid[t, j] = row[j] == row[j] and age[j] >= model.warm_up[j]
-            if not out.solid[t, j]:
-                absent[n_absent] = j
-                n_absent += 1
+            intercept[j] = model.intercept[j] + lean[0, j]
+            lean[1, j] = lean[1, j] if lean[1, j] >= 0 else model.echo[2, j]
+            solid[j] = row[j] == row[j] and age[j] >= model.warm_up[j]
+            absent[n_absent] = j
+            n_absent += not solid[j]
 
-        best, verdict = 0, WILD
+        verdict = WILD
         for track in range(2 if apart[0] else 1):
-            memory = tracks[track]
-            trial = rival if track else z
+            memory, trial = tracks[track], rival if track else z
             _next_row(starts, sources, weights, intercept, sd, memory, no_shock)
             for j in range(d):
-                if track == 0:
-                    forecast[j] = memory[j]
-                if out.solid[t, j]:
-                    memory[j] = row[j]
+                forecast[j] = forecast[j] if track else memory[j]
+                memory[j] = row[j] if solid[j] else memory[j]
             for j in range(d):
-                error = memory[j] - intercept[j]
+                error, variance = memory[j] - intercept[j], sd[j] ** 2 + lean[1, j]
                 for term in range(starts[j], starts[j + 1]):
                     error -= weights[term] * memory[sources[term]]
-                trial[j] = error / sd[j]
+                    variance += weights[term] ** 2 * doubts[track, sources[term]]
+                trial[j], variances[j] = error / np.sqrt(variance), variance
             if n_absent:
                 _explain_by_absent(
-                    model.now, model.precision, absent[:n_absent], factor, trial, memory, filled
+                    model.now, model.precision, absent[:n_absent], factor, trial, memory, scratch
                 )
             radius = largest = 0.0
-            for j in range(d):
-                if doubt[j] > 0.0 and (track == 0 or gap[j] > 0):
-                    _discount(model.before[j], doubt[j], trial)
             for j in range(d):
                 radius += trial[j] ** 2
                 largest = max(largest, abs(trial[j]))
             if radius <= model.cuts[0] and largest <= model.cuts[1]:
-                best, verdict = track, FOLLOWED if track else ORDINARY
+                verdict = FOLLOWED if track else ORDINARY
                 break
-        if best:
-            for j in range(d):
-                z[j] = rival[j]
         out.verdicts[t] = BLANK if n_absent == d else verdict
 
-        # Believe the row on track 0 only if it was ordinary there.
+        # Track 0 believes only ordinary rows. If neither track fits for long, both start again.
         apart[0] = 0 if verdict == ORDINARY else apart[0] + 1
         restart = apart[0] >= 2 * patience
+        for i in range(d, SLOTS * d if apart[0] == 1 else 0):
+            tracks[1, i], doubts[1, i] = tracks[0, i], doubts[0, i]
         for j in range(d):
-            present, trusted = row[j] == row[j], out.solid[t, j]
-            doubted = verdict != ORDINARY and trusted
-            if doubted or not present:
-                doubt[j] = model.spread[j] ** 2 + model.persistence[j] * doubt[j]
-                tracks[1, j] = row[j] if present else tracks[best, j]
-                tracks[0, j] = tracks[0, j] if verdict == ORDINARY else forecast[j]
-            else:
-                doubt[j] = 0.0
-                tracks[0, j] = tracks[1, j] = row[j]
-            if not trusted or (gap[j] > 0 and model.warm_up[j] > 0):
-                forecast[j] = forecast[j] if not present else np.nan
-            gap[j] = 0 if present else gap[j] + 1
+            present = row[j] == row[j]
+            if verdict == FOLLOWED:
+                z[j] = rival[j]
+            lasting, joining = model.echo[0, j], model.echo[1, j]
+            if joining:
+                # A Kalman step, so that the lean is found quickly after a start or a gap.
+                pull = (
+                    (joining * sd[j] ** 2 + lasting * lean[1, j]) / np.sqrt(variances[j])
+                    if verdict != WILD and solid[j]
+                    else 0.0
+                )
+                lean[0, j] = lasting * lean[0, j] + pull * z[j]
+                lean[1, j] = min(
+                    max(lasting**2 * lean[1, j] + (joining * sd[j]) ** 2 - pull**2, 0.0), model.echo[2, j]
+                )
             if restart and present:
-                age[j], doubt[j], tracks[0, j] = 0, 0.0, row[j]
-        for i in range(n_absent):
+                age[j], lean[0, j], lean[1, j] = 0, 0.0, -1.0
+            for track in range(2):
+                if present and (track or restart or verdict == ORDINARY or not solid[j]):
+                    tracks[track, j], doubts[track, j] = row[j], 0.0
+                else:
+                    tracks[track, j] = (
+                        tracks[track, j] if verdict == (FOLLOWED if track else ORDINARY) else forecast[j]
+                    )
+                    doubts[track, j] = model.spread[j] ** 2 + model.persistence[j] * doubts[track, d + j]
+            if present and (not solid[j] or (gap[j] and model.warm_up[j])):
+                forecast[j] = np.nan
+            gap[j] = 0 if present else gap[j] + 1
+        for i in range(n_absent if verdict == ORDINARY else 0):
             # What the other columns tell of an absent cell narrows the doubt about it, and spoils their scale.
             j = absent[i]
-            doubt[j] = max(0.0, doubt[j] - model.spread[j] ** 2 + 1.0 / factor[i, i] ** 2) if gap[j] else 0.0
+            doubts[0, j] = (
+                max(0.0, doubts[0, j] - model.spread[j] ** 2 + factor[i, i] ** -2) if gap[j] else 0.0
+            )
             for k in range(d):
-                if model.now[j, k] ** 2 > 0.05 * model.precision[j, j]:
-                    out.solid[t, k] = False
-        if apart[0] == 1:
-            for i in range(d, tracks.shape[1]):
-                tracks[1, i] = tracks[0, i]
+                solid[k] &= model.now[j, k] ** 2 < 0.05 * model.precision[j, j]
         for track in range(2 if apart[0] else 1):
             remember(tracks[track], age, model.drift)
+            _remember_doubts(doubts[track], age, model.unsettled)
         for j in range(d):
             age[j] += age[j] > 0 or row[j] == row[j]
-        if restart:
-            apart[0] = 0
-        elif verdict == FOLLOWED and apart[0] >= patience:
-            for i in range(tracks.shape[1]):
-                tracks[0, i] = tracks[1, i]
-            for j in range(d):
-                doubt[j] = doubt[j] if gap[j] else 0.0
+        if restart or (verdict == FOLLOWED and apart[0] >= patience):
+            for i in range(SLOTS * d):
+                tracks[0, i], doubts[0, i] = tracks[1, i], doubts[1, i]
             apart[0] = 0
 
 
 @kernel
 def generate_rows(model: Model, memory: Floats, innovations: Floats) -> Floats:
     """Run the model forwards from `memory`, which it updates."""
-    starts, sources, weights, intercept, sd = model[:5]
+    starts, sources, weights, _, sd = model[:5]
+    intercept = model.intercept.copy()
     rows = np.empty_like(innovations)
     age = np.full(len(sd), 1 << 30, np.int64)
     for t in range(len(rows)):
         _next_row(starts, sources, weights, intercept, sd, memory, innovations[t])
         for j in range(len(sd)):
             rows[t, j] = memory[j]
+            lean = (
+                model.echo[0, j] * (intercept[j] - model.intercept[j])
+                + model.echo[1, j] * sd[j] * innovations[t, j]
+            )
+            intercept[j] = model.intercept[j] + lean
         remember(memory, age, model.drift)
     return rows
 
@@ -252,16 +272,21 @@ def _next_row(
 
 
 @kernel
-def _discount(direction: Floats, variance: float, z: Floats) -> None:
-    """Shrink z along the direction in which a doubtful past value adds `variance`."""
-    length = along = 0.0
-    for k in range(len(z)):
-        length += direction[k] ** 2
-        along += direction[k] * z[k]
-    if length > 0.0:
-        shrink = (1.0 - 1.0 / np.sqrt(1.0 + variance * length)) * along / length
-        for k in range(len(z)):
-            z[k] -= shrink * direction[k]
+def _remember_doubts(doubts: Floats, age: Ints, unsettled: Floats) -> None:
+    """Move error variances into the past, as `remember` moves the values."""
+    d = len(age)
+    for j in range(d):
+        for lag in range(LAGS, 0, -1):
+            doubts[lag * d + j] = doubts[(lag - 1) * d + j]
+        for slow in range(len(SLOW_WEIGHTS)):
+            at, weight = (LAGS + 1 + slow) * d + j, SLOW_WEIGHTS[slow]
+            faded = (1.0 - weight) ** 2 * doubts[at] if doubts[at] > 1e-30 else 0.0
+            doubts[at] = (
+                unsettled[j] * (1.0 - weight) ** (2 * LAGS)
+                if age[j] < LAGS
+                else faded + weight**2 * doubts[j]
+            )
+        doubts[j] = 0.0
 
 
 @kernel

@@ -47,7 +47,7 @@ class Monitor:
         self._detectors = [Detector(baseline) for baseline in baselines]
         self._watch = fresh_watch(d)
         self._history = fresh_history(d)
-        self._incident = fresh_incident(baselines[0].policy.hold)
+        self._incident = fresh_incident(baselines[0].policy)
         self._phase = np.array([knowledge.season.last_position, 0.0])
         filters = tuple(fresh_state(d) for _ in baselines) if len(baselines) > 1 else ()
         self._choice = Choice(np.zeros(1, np.int64), np.zeros(len(baselines)), filters)
@@ -141,7 +141,7 @@ class Monitor:
         moment = self._moment(np.empty((0, len(self.columns))), np.empty(0))
         resolved = tuple(moment.resolve(alarm, resolution) for alarm in self._open.values())
         self._open.clear()
-        self._incident[[IS_OPEN, STREAK]] = 0
+        self._incident.counters[[IS_OPEN, STREAK]] = 0
         return resolved
 
     def dd_plot(self, rows: ArrayLike) -> tuple[Floats, Floats, Bools]:
@@ -233,10 +233,10 @@ class Monitor:
         if regime != self._regime:
             self._regime, self._normal_since = regime, max(0, self._count - self.settings.window // 2)
             self._detectors[regime].run.sums[:] = 0.0
-            self._incident[MUTED] = (
+            self._incident.counters[MUTED] = (
                 max((self.settings.window, *self.settings.extra_windows)) + self.settings.step
             )
-            self._incident[STREAK] *= self._incident[IS_OPEN]
+            self._incident.counters[STREAK] *= self._incident.counters[IS_OPEN]
 
     def _judge(self, rows: Floats, raw: Floats, times: Floats, batch: "_Batch") -> None:
         n, made = len(rows), batch.made(self._count)
@@ -247,15 +247,14 @@ class Monitor:
         verdicts, statistics, sizes = judged[self._regime]
         baseline = self._knowledge.baselines[self._regime]
         scores, events = np.empty(n), np.empty(n, np.int8)
-        was_open = bool(self._incident[IS_OPEN])
+        was_open = bool(self._incident.counters[IS_OPEN])
         if decide(baseline.policy, self._incident, statistics, sizes, scores, events):
             for t in np.flatnonzero(events).tolist():
                 moment = self._moment(rows[: t + 1], times[: t + 1])
                 if events[t] == OPENS:
+                    shares = statistics[t] / baseline.policy.alarm * ~self._incident.cooling
                     longest = self._count + t + 1 - self._normal_since
-                    self._announce(
-                        distribution_alarm(moment, baseline, self.columns, statistics[t], longest), batch
-                    )
+                    self._announce(distribution_alarm(moment, baseline, self.columns, shares, longest), batch)
                 else:
                     self._normal_since = max(0, self._count + t + 1 - baseline.policy.hold)
                     self._announce(

@@ -42,6 +42,7 @@ class Design(NamedTuple):
     patience: int
     directions: Floats
     tails: tuple[Floats, Floats]
+    weights: Floats | float = 1.0  # of the scores: restless ones count for less
 
 
 class Panel(NamedTuple):
@@ -62,6 +63,7 @@ def fit_panel(design: Design, fit: Fit, rows: Floats, rng: np.random.Generator) 
     """Fit the charts to scaled reference rows and their model."""
     settings, table, wandering = design.settings, design.table, fit.structure.wandering
     scoring = fit_scoring(fit.model, wandering, rows, fit.filtered, design.patience, design.tails)
+    scoring.inverse_spread[:] *= design.weights
     lens, frame = fit_frame(fit.mended, wandering, design.directions, settings, rng)
     points = np.empty_like(rows)
     depth_points(lens, np.full(len(wandering), np.nan), fit.mended, 0, points)
@@ -73,7 +75,7 @@ def fit_panel(design: Design, fit: Fit, rows: Floats, rng: np.random.Generator) 
         }
         places = np.array([found.get(side, -1) for side in ("d1", "d2 up", "d2 down")])
         centres = _usual_angles(frame, points, length)
-        window_charts.append(WindowChart(stride_for(length, settings.step), places, centres))
+        window_charts.append(WindowChart(stride_for(length, settings.step), places, centres[[0, 1, 1]]))
     plan = plan_for(table, len(wandering))
     return Panel(
         design.patience, fit.model, scoring, plan, lens, frame, lengths, tuple(window_charts), len(table)

@@ -4,11 +4,13 @@ import numpy as np
 
 from depthwatch._inputs import Bools, Floats
 from depthwatch.monitor._charts import OUTLIER_ALLOWANCE
-from depthwatch.monitor._filter import BLANK, SLOTS, WILD, Filtered, Model, generate_rows, memories
-from depthwatch.monitor._model import Fit, passing_outliers
+from depthwatch.monitor._filter import BLANK, LAGS, SLOTS, WILD, Filtered, Model, generate_rows, memories
+from depthwatch.monitor._model import Fit, coefficients_of, passing_outliers, refit_model, sparse_terms
 from depthwatch.monitor._volatility import add_volatility, split_volatility
 
 _BURN_IN = 100
+# A longer reference is simulated as one of this length, which errs on the safe side.
+_LONGEST_REFERENCE = 4000
 _OUTLIER_MEAN, _OUTLIER_SD = 10.0, 5.0
 
 
@@ -32,22 +34,28 @@ class Replicas:
         pool -= np.where(fit.structure.wandering, pool.mean(axis=0), 0.0)
         self._volatility, self._pool = split_volatility(pool)
         self._start = np.ascontiguousarray(memories(fit.mended, fit.model.drift)[:, -1])
-        self._model = _stable(fit.model, fit.structure.wandering)
+        self._fit = fit._replace(model=_stable(fit.model, fit.structure.wandering))
+        # The echo of a wandering column is a precaution of the filter's, not a finding about the process.
+        self._source = self._fit.model._replace(echo=fit.model.echo * ~fit.structure.wandering)
 
-    def draw(self, reference_rows: int, live_rows: int, *, outliers: bool) -> tuple[Floats, Floats]:
-        """Return a reference and live rows; with `outliers`, those get all that the promise allows."""
-        rng = self._rng
+    def draw(self, live_rows: int, patience: int, *, outliers: bool) -> tuple[Fit, Floats, Floats]:
+        """Return a fit, the reference it was made on, and live rows: with `outliers`, as many as are allowed.
+
+        Refitting on every reference is what makes the limits pay for a short one.
+        """
+        rng, reference_rows = self._rng, min(len(self._fit.mended), _LONGEST_REFERENCE)
         shocks = self._pool[rng.integers(len(self._pool), size=_BURN_IN + reference_rows + live_rows)]
         add_volatility(self._volatility, shocks, rng)
-        rows = generate_rows(self._model, self._start.copy(), shocks)[_BURN_IN:]
+        rows = generate_rows(self._source, self._start.copy(), shocks)[_BURN_IN:]
         shares = (
             np.repeat([0.0, OUTLIER_ALLOWANCE * outliers], [reference_rows, live_rows]) + self._gross_share
         )
         hit = rng.random(len(rows)) < shares
         sizes = rng.normal(_OUTLIER_MEAN, _OUTLIER_SD, (int(hit.sum()), rows.shape[1]))
-        rows[hit] += sizes * self._model.spread * rng.choice([-1.0, 1.0], rows.shape[1])
+        rows[hit] += sizes * self._source.spread * rng.choice([-1.0, 1.0], rows.shape[1])
         rows[:, self._constant] = 0.0
-        return rows[:reference_rows], rows[reference_rows:]
+        reference = rows[:reference_rows]
+        return refit_model(self._fit, reference, self._constant, patience), reference, rows[reference_rows:]
 
 
 def _complete(innovations: Floats, solid: Bools, rng: np.random.Generator) -> Floats:
@@ -63,16 +71,16 @@ def _complete(innovations: Floats, solid: Bools, rng: np.random.Generator) -> Fl
 def _stable(model: Model, wandering: Bools) -> Model:
     """Damp the model's past until a disturbance no longer grows; estimates can come out explosive."""
     d = len(model.sd)
-    equations = np.repeat(np.arange(d), np.diff(model.starts))
+    fitted = coefficients_of(model)
     kick = np.zeros((2000, d))
     kick[0] = 1.0
-    for damping in (1.0, 0.99, 0.97, 0.9, 0.7, 0.4, 0.0):
-        # A wandering column keeps its unit root: only its departures from the last value are damped.
-        walk = wandering[equations] & (model.sources == d + equations)
-        weights = np.where(model.sources < d, model.weights, walk + damping * (model.weights - walk))
-        damped = model._replace(weights=weights)
-        still = damped._replace(intercept=np.zeros(d), drift=np.zeros(d))
+    for damping in (1.0, 0.998, 0.99, 0.97, 0.9, 0.7, 0.4, 0.0):
+        coefficients = fitted * damping ** np.minimum(np.arange(SLOTS), LAGS)[:, None]
+        # A wandering column must keep its unit root, and enter other equations by its changes alone.
+        coefficients[:, 1] += wandering * (fitted - coefficients).sum(axis=1)
+        damped = model._replace(**sparse_terms(coefficients.reshape(d, -1)))
+        still = damped._replace(intercept=np.zeros(d), drift=np.zeros(d), echo=np.zeros((3, d)))
         response = np.abs(generate_rows(still, np.zeros(SLOTS * d), kick))
-        if response[-500:].max() <= 3 * response[:100].max():
+        if np.isfinite(response).all() and response[1500:].max() <= 1.5 * response[:500].max():
             break
     return damped

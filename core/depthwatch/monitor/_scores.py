@@ -3,6 +3,7 @@
 A row's scores lie side by side in one vector, family after family.
 """
 
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
@@ -22,12 +23,15 @@ _CROSS_LAGS_UP_TO = 12
 _TAIL_DEGREES = (100.0, 30.0, 15.0, 8.0, 5.0, 3.0, 2.0)
 # A score that hardly moved in the reference is not magnified beyond these spreads.
 _LEAST_SPREAD = {"shift": 0.6, "innovation": 0.6, "size": 0.7, "radius": 0.7, "pair": 0.25, "lag": 0.25}
+STANDARDISED = tuple(_LEAST_SPREAD)
 
 
 class Scoring(NamedTuple):
     """How innovations become scores."""
 
     directions: Floats  # [innovation][column]: unit directions in which a shift of each column shows
+    climb_unit: Floats  # a wandering column's shift is its move from row to row in this unit; else 0
+    drift: Floats
     tail_scale: Floats  # each column's forecast errors as a Student t: its scale
     tail_degrees: Floats  # and its degrees of freedom
     mean: Singles
@@ -39,6 +43,7 @@ class ScoreState(NamedTuple):
 
     previous: Singles  # the previous row's innovations, NaN where uninformative
     recent: Floats  # [rows back][column], values and then forecasts
+    was_ordinary: Bools
 
 
 @cache
@@ -70,7 +75,9 @@ def chunk_rows(d: int) -> int:
 
 def fresh_score_state(d: int, patience: int) -> ScoreState:
     """Return the state before any row."""
-    return ScoreState(np.full(d, np.nan, np.float32), np.full((2, patience + 2, d), np.nan))
+    return ScoreState(
+        np.full(d, np.nan, np.float32), np.full((2, patience + 2, d), np.nan), np.zeros(1, np.bool_)
+    )
 
 
 def fit_scoring(
@@ -82,19 +89,23 @@ def fit_scoring(
     tails: tuple[Floats, Floats],
 ) -> Scoring:
     """Centre and scale each score by what it did in the reference."""
-    n, d = rows.shape
+    d = rows.shape[1]
     effects = lasting_effects(model, wandering)
     directions = np.ascontiguousarray(effects.T / np.maximum(np.linalg.norm(effects, axis=1), 1e-300))
     width = score_width(d)
-    raw = Scoring(directions, *tails, np.zeros(width, np.float32), np.ones(width, np.float32))
-    state, chunk = fresh_score_state(d, patience), chunk_rows(d)
-    scores = np.empty((chunk, width), np.float32)
+    # Noise on top of a wandering column does not make its slope any surer than a random walk's would be.
+    moves = (
+        np.diff(rows, axis=0)[(filtered.verdicts[1:] != WILD) & (filtered.verdicts[:-1] != WILD)]
+        - model.drift
+    )
+    move_sd = np.sqrt(np.nansum(moves**2, axis=0) / np.maximum(np.sum(~np.isnan(moves), axis=0), 1))
+    climb_unit = wandering * np.maximum(move_sd, 1 / np.maximum(np.linalg.norm(effects, axis=1), 1e-3))
+    raw = Scoring(
+        directions, climb_unit, model.drift, *tails, np.zeros(width, np.float32), np.ones(width, np.float32)
+    )
     sums = np.zeros((3, width))
-    for start in range(0, n, chunk):
-        part = slice(start, start + chunk)
-        count = len(rows[part])
-        score_rows(raw, state, rows[part], Filtered(*(field[part] for field in filtered)), np.nan, scores)
-        _add_moments(scores[:count], sums)
+    for scores in scores_in_chunks(raw, rows, filtered, patience, np.nan, chunk_rows(d)):
+        _add_moments(scores, sums)
     seen = np.maximum(sums[0], 1.0)
     mean = sums[1] / seen
     spread = np.sqrt(np.maximum(sums[2] / seen - mean**2, 0.0))
@@ -105,7 +116,37 @@ def fit_scoring(
             )
         else:
             mean[place], spread[place] = 0.0, 1.0
+    # Likewise, rows that swing back and forth do not make a level surer than independent rows would.
+    own_gain = np.maximum(np.diag(effects) * model.sd, 1.0)
+    shifts = families(d)["shift"]
+    mean[shifts], spread[shifts] = (
+        np.where(wandering, 0.0, mean[shifts]),
+        np.where(wandering, 1.0, spread[shifts] * own_gain),
+    )
     return raw._replace(mean=mean.astype(np.float32), inverse_spread=(1 / spread).astype(np.float32))
+
+
+def scores_in_chunks(
+    scoring: Scoring, rows: Floats, filtered: Filtered, patience: int, blank: float, chunk: int
+) -> Iterator[Singles]:
+    """Yield the scores of rows that follow nothing, each chunk overwriting the last."""
+    n, d = rows.shape
+    state, scores = fresh_score_state(d, patience), np.empty((chunk, score_width(d)), np.float32)
+    for start in range(0, n, chunk):
+        part = slice(start, start + chunk)
+        score_rows(scoring, state, rows[part], Filtered(*(field[part] for field in filtered)), blank, scores)
+        yield scores[: n - start]
+
+
+def slow_variances(scoring: Scoring, rows: Floats, filtered: Filtered, patience: int, span: int) -> Floats:
+    """Return each score's variance as sums over `span` rows show it: 1 if it is independent and averages 0."""
+    width, blocks = len(scoring.mean), len(rows) // span
+    total = np.zeros(width)
+    chunk = span * max(1, chunk_rows(rows.shape[1]) // span)
+    for scores in scores_in_chunks(scoring, rows, filtered, patience, 0.0, chunk):
+        whole = scores[: len(scores) // span * span].reshape(-1, span, width)
+        total += np.sum(whole.sum(axis=1) ** 2, axis=0)
+    return total / (span * max(blocks, 1))
 
 
 def fit_tails(errors: Floats, least_scale: Floats) -> tuple[Floats, Floats]:
@@ -135,7 +176,7 @@ def score_rows(
 ) -> None:
     """Write each row's scores to `out`, and `blank` where the row says nothing about a score."""
     d = rows.shape[1]
-    previous, recent = state
+    previous, recent, was_ordinary = state
     depth = recent.shape[1]
     shift = np.empty(d)
     now = np.empty(d, np.float32)
@@ -148,12 +189,21 @@ def score_rows(
         for k in range(d):
             for j in range(d):
                 shift[j] += z[k] * scoring.directions[k, j]
+        for j in range(d):
+            if scoring.climb_unit[j]:
+                move = rows[t, j] - recent[0, 0, j] - scoring.drift[j]
+                shift[j] = move / scoring.climb_unit[j] if was_ordinary[0] else np.nan
+        was_ordinary[0] = ordinary
         radius, solid = 0.0, 0
         for j in range(d):
             known = ordinary and filtered.solid[t, j]
             clipped = min(max(z[j], -_CLIP), _CLIP)
             now[j] = clipped if known else np.nan
-            score[j] = min(max(shift[j], -_CLIP), _CLIP) if ordinary and rows[t, j] == rows[t, j] else np.nan
+            score[j] = (
+                min(max(shift[j], -_CLIP), _CLIP)
+                if ordinary and not np.isnan(rows[t, j] + shift[j])
+                else np.nan
+            )
             score[d + j] = now[j]
             score[2 * d + j] = now[j] ** 2
             radius += clipped**2 if known else 0.0

@@ -19,7 +19,7 @@ class WindowChart(NamedTuple):
 
     stride: int  # they are judged once in this many rows
     places: Ints  # of D1, D2 upwards and D2 downwards among the statistics, or -1
-    centres: Floats  # of D1 and D2 in the reference, as angles
+    centres: Floats  # the angles from which each of those three counts
 
 
 class Reporting(NamedTuple):
@@ -97,7 +97,7 @@ def slide(
                 first, second = angles(frame, length, float(d1), float(d2))
                 held[0] = max(first - chart.centres[0], 0.0) ** 2
                 held[1] = max(second - chart.centres[1], 0.0) ** 2
-                held[2] = min(second - chart.centres[1], 0.0) ** 2
+                held[2] = min(second - chart.centres[2], 0.0) ** 2
             if reported:
                 reports.counts[0, made], reports.counts[1, made], reports.counts[2, made] = count + t, d1, d2
                 _report(reporting, window, reports, made)

@@ -70,9 +70,10 @@ def choose_structure(rows: Floats, usable: Bools, constant: Bools) -> Structure:
         allowed = (shared_plus % d != j) & ((shared_plus >= d) | (shared_plus < j))
         search_cost = np.log(max(n, 2)) + 2 * np.log(max(1.0, allowed.sum() / 3))
         penalty = np.concatenate([_own_penalty(len(plus), n), np.where(allowed, search_cost, np.inf)])
+        plus, minus = np.concatenate([plus, shared_plus]), np.concatenate([minus, shared_minus])
         chosen = [] if constant[j] else _select(gram, penalty, n)
-        chosen_plus.append(np.concatenate([plus, shared_plus])[chosen])
-        chosen_minus.append(np.concatenate([minus, shared_minus])[chosen])
+        chosen_plus.append(plus[chosen])
+        chosen_minus.append(minus[chosen])
     starts = np.cumsum([0, *map(len, chosen_plus)])
     return Structure(starts, np.concatenate(chosen_plus), np.concatenate(chosen_minus), wandering)
 
@@ -103,7 +104,8 @@ def _own_penalty(count: int, n: int) -> Floats:
 def _wanders(table: Floats, j: int, d: int, usable: Bools) -> bool:
     """The augmented Dickey-Fuller test, on those of the column's own terms that BIC keeps."""
     n = int(usable.sum())
-    if n <= LAGS:
+    # A level that drifts less than the column jitters is still a level worth watching.
+    if n <= LAGS or np.var(table[j, usable] - table[d + j, usable]) > np.var(table[j, usable]):
         return False
     own = _centred(table[j::d][:, usable])
     gram = own @ own.T
@@ -113,9 +115,7 @@ def _wanders(table: Floats, j: int, d: int, usable: Bools) -> bool:
     inverse = np.linalg.pinv(gram[np.ix_(chosen, chosen)], hermitian=True)
     coefficients = inverse @ gram[chosen, 0]
     variance = max(gram[0, 0] - coefficients @ gram[chosen, 0], 1e-10 * gram[0, 0]) / (n - len(chosen))
-    gain = coefficients.sum()
-    # Few rows cannot rule out anything: then a column must also look persistent to be differenced.
-    return bool(gain > 0.6 and gain - 1 > _UNIT_ROOT_T * np.sqrt(variance * max(inverse.sum(), 0.0)))
+    return bool(coefficients.sum() - 1 > _UNIT_ROOT_T * np.sqrt(variance * max(inverse.sum(), 0.0)))
 
 
 def _centred(values: Floats) -> Floats:

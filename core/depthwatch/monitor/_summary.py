@@ -35,6 +35,7 @@ def summarise(
 
     past = coefficients_of(fit.model)[:, 1:] != 0
     past[np.arange(d), 0, np.arange(d)] &= ~wandering
+    past[np.arange(d), 0, np.arange(d)] |= (fit.model.echo[1] > 0) & ~wandering
     slots = np.flatnonzero(past.any(axis=(0, 2)))
     crosses = np.any(past.any(axis=1) & ~np.eye(d, dtype=bool) & ~wandering)
     memory = np.clip(portrait.move_autocorrelation, 0.0, 0.999)
@@ -101,7 +102,7 @@ def _depth_limits(baseline: Baseline) -> tuple[float, tuple[float, float]]:
     panel = baseline.panel
     chart, n, m = panel.window_charts[0], panel.lengths[0], len(panel.frame.ranking)
     reach = np.where(chart.places < 0, np.inf, np.sqrt(baseline.policy.alarm[chart.places]))
-    d1, upper, lower = np.sin(np.clip(chart.centres[[0, 1, 1]] + reach * [1, 1, -1], 0, np.pi / 2)) ** 2
+    d1, upper, lower = np.sin(np.clip(chart.centres + reach * [1, 1, -1], 0, np.pi / 2)) ** 2
     own = panel.frame.own_ranks
     return float(d1 * (n + m)), (float(own + lower * n * m), float(own + upper * n * m))
 

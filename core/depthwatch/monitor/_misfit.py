@@ -1,0 +1,39 @@
+"""Real data are not the model. Two guards cover what the simulation, being drawn from it, cannot show."""
+
+import numpy as np
+
+from depthwatch._inputs import Floats
+from depthwatch.monitor._model import Fit, coefficients_of
+from depthwatch.monitor._panel import Panel
+from depthwatch.monitor._scores import STANDARDISED, families, slow_variances
+
+_SPAN = 25
+# Up to this many lag terms beyond the columns' own first lags make a plain autoregression.
+_PLAIN_TERMS = 3
+_SLACK_PER_ERROR = 2.5
+# How far D1 and D2 move, as angles, when the columns' means move by one.
+_ANGLE_PER_SLACK = 0.25
+
+
+def allow_for_misfit(panel: Panel, fit: Fit, rows: Floats) -> None:
+    """Make the charts of the real reference as lenient as its departures from the model call for."""
+    n, d = rows.shape
+    watched = np.zeros(len(panel.plan.slack), dtype=bool)
+    for name in STANDARDISED:
+        watched[families(d)[name]] = True
+
+    # A score that swings slowly in the reference itself, beyond doubt, is scaled down to match.
+    variances = slow_variances(panel.scoring, rows, fit.filtered, panel.patience, _SPAN)
+    blocks = max(1, n // _SPAN)
+    by_chance = (1 + np.sqrt(2 * np.log(100 * watched.sum()) / (2 * blocks))) ** 2
+    panel.scoring.inverse_spread[:] /= np.where(
+        watched & (variances > by_chance), np.sqrt(np.maximum(variances, 1)), 1
+    )
+
+    # Where many terms stood out, others were just too weak to: the scores' means will stray by about as much.
+    lags = coefficients_of(fit.model)[:, 1:] != 0
+    lags[np.arange(d), 0, np.arange(d)] = fit.model.echo[1] * ~fit.structure.wandering > 0
+    slack = _SLACK_PER_ERROR * np.sqrt(max(0, lags.sum() - _PLAIN_TERMS) / (d * n))
+    panel.plan.slack[watched] += slack
+    for chart in panel.window_charts:
+        chart.centres[:] += _ANGLE_PER_SLACK * slack * np.array([1, 1, -1])
