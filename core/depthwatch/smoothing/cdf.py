@@ -44,7 +44,8 @@ class KernelCdf(Estimate):
             if mass:
                 counts[points.searchsorted(bound, "left" if inclusive else "right") :] += mass
         # The running maximum removes dips in the last digit.
-        return np.maximum.accumulate(counts, out=counts) / self.n
+        np.maximum.accumulate(counts, out=counts)
+        return counts / self.n
 
     def _quantile(self, levels: Floats) -> Floats:
         sample, n = self._sample, self.n

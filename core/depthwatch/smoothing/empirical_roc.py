@@ -63,7 +63,8 @@ class EmpiricalRoc:
         above, below = self._scores[:-1], self._scores[1:]
         middle = above / 2 + below / 2
         middle = np.where(middle > below, middle, above)  # adjacent floats have no midpoint
-        return self._sign * np.concatenate([[math.inf], middle, [-math.inf]])
+        thresholds: Floats = np.concatenate([[math.inf], middle, [-math.inf]])
+        return self._sign * thresholds
 
     def sensitivity_at(self, specificity: ArrayLike) -> Floats:
         """Interpolate the curve at each specificity, taking the top of a vertical piece."""
