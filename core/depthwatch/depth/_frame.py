@@ -99,4 +99,4 @@ def classical_root(rows: Floats) -> tuple[Floats, Floats]:
     p, n = rows.shape
     mean = rows.mean(axis=1)
     stacked = np.hstack([rows - mean[:, None], 1e-10 * np.eye(p)])
-    return mean, np.linalg.qr(stacked.T, mode="r").T / np.sqrt(max(n - 1, 1))
+    return mean, np.asarray(np.linalg.qr(stacked.T, mode="r")).T / np.sqrt(max(n - 1, 1))

@@ -7,7 +7,7 @@ from depthwatch._inputs import Floats, Ints
 
 
 def zonoid_depth(reference: Floats, points: Floats) -> Floats:
-    """By duality, the largest sum of weights in [0, 1] that balance the rows about a point is that minimum."""
+    """That minimum is dual to the largest sum of weights in [0, 1] that balance the rows about a point."""
     n = reference.shape[1]
     targets = 1.0 + _jitter(n)
     depth = np.empty(points.shape[1])
@@ -95,7 +95,7 @@ def _solve(vectors: Floats, targets: Floats) -> Floats:
 def _pass_kinks(
     candidates: Ints, count: int, reach: Floats, rates: Floats, active: Floats, slope: float
 ) -> int:
-    """Return the row at whose kink the fall ends, and switch the rows passed on the way. A weighted select."""
+    """Return the row at whose kink the fall ends, by weighted selection; switch the rows passed."""
     last = -1
     while count:
         pivot = candidates[count // 2]

@@ -87,7 +87,7 @@ def prepare(
     _check(sample, kind, exact, directions, whiten)
     n = len(sample.values)
     if directions is not None and not isinstance(directions, Integral):
-        return _over_given_directions(sample, kind, directions)  # type: ignore[arg-type]
+        return _over_given_directions(sample, kind, directions)
     if kind == "euclidean" or (kind == "spatial" and whiten is None):
         return _in_own_units(sample, kind, n_points, exact, size)
 
@@ -97,7 +97,7 @@ def prepare(
     if p == 0:
         return make(frame.rows, frame.to_round, lambda _, points: np.ones(points.shape[1]))
     if directions is not None:
-        exact, size = False, int(directions)  # type: ignore[arg-type]
+        exact, size = False, int(directions)
     size = _sample_size(kind, n_points, n, p, exact, size)
     if size is None and (kind == "halfspace" or (kind == "simplicial" and p <= 2)):
         used = frame.free if kind == "halfspace" else np.arange(p)
@@ -198,6 +198,8 @@ def _in_own_units(sample: Sample, kind: str, m: int, exact: bool | None, size: i
     n, p = sample.values.shape
     coordinates, unit = common_units(sample.values)
     rows = coordinates(sample.values)
+    order = np.argsort(np.einsum("ji,ji->i", rows, rows))
+    rows = rows.take(order, axis=1)
     if kind == "euclidean":
 
         def euclidean(rows: Floats, points: Floats) -> Floats:
@@ -205,11 +207,9 @@ def _in_own_units(sample: Sample, kind: str, m: int, exact: bool | None, size: i
                 squares: Floats = (((points - rows.mean(axis=1)[:, None]) * unit) ** 2).sum(axis=0)
             return 1.0 / (1.0 + squares)
 
-        return Measure(kind, sample, np.arange(n), rows, coordinates, euclidean)
+        return Measure(kind, sample, order, rows, coordinates, euclidean)
     size = _sample_size(kind, m, n, p, exact, size)
-    order = np.argsort(np.einsum("ji,ji->i", rows, rows))
-    function = partial(_spatial_depth, size=size)
-    return Measure(kind, sample, order, rows.take(order, axis=1), coordinates, function, size=size)
+    return Measure(kind, sample, order, rows, coordinates, partial(_spatial_depth, size=size), size=size)
 
 
 def common_units(values: Floats) -> tuple[Callable[[Floats], Floats], float]:

@@ -61,7 +61,7 @@ def halfspace_depth(reference: Floats, points: Floats, directions: Floats) -> Fl
     for own, theirs in _projections(reference, points, directions):
         own.sort(axis=1)
         _lower_counts(own, theirs, counts)
-    return counts / reference.shape[1]
+    return counts / len(reference[0])
 
 
 @kernel
@@ -91,7 +91,7 @@ def _lower_counts(ordered: Floats, projections: Floats, counts: np.ndarray) -> N
 
 
 def zonoid_depth(reference: Floats, points: Floats, directions: Floats) -> Floats:
-    n = reference.shape[1]
+    n = len(reference[0])
     masses = np.full(points.shape[1], float(n))
     for own, theirs in _projections(reference, points, directions):
         own.sort(axis=1)

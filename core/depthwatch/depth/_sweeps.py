@@ -28,7 +28,7 @@ def decimal_scales(values: Floats, spread: Floats) -> tuple[Floats, Floats]:
             ):
                 tens[j] = ten
                 break
-    return tens, 2.0 ** np.round(np.log2(spread * np.maximum(tens, 1.0)))
+    return tens, np.exp2(np.round(np.log2(spread * np.maximum(tens, 1.0))))
 
 
 def on_lattice(values: Floats, tens: Floats, twos: Floats) -> Floats:
@@ -118,14 +118,14 @@ def halfspace_depth(reference: Floats, points: Floats) -> Floats:
             counts[some] = _sweep(across, up, False)
     else:
         counts[:] = [_count_in_space(reference - point[:, None]) for point in points.T]
-    return counts / n
+    return np.asarray(counts / n)
 
 
 def _count_in_space(vectors: Floats) -> int:
-    """The emptiest halfspace can be turned until it touches a row; seen along that row, it is a half-plane."""
-    total = vectors.shape[1]
+    """The emptiest halfspace can turn until it touches a row; seen along that row, it is a half-plane."""
+    total = len(vectors[0])
     vectors = vectors[:, vectors.any(axis=0)]
-    fewest = n = vectors.shape[1]
+    fewest = n = len(vectors[0])
     longest = np.abs(vectors).argmax(axis=0)
     step = max(1, BLOCK_VALUES // max(n, 1))
     for axis in range(3):

@@ -33,8 +33,8 @@ class Ellipsoid:
         centred *= np.sqrt(shares)
         return cls(mean, factor * (centred @ centred.T))
 
-    def scaled(self, factor: float) -> "Ellipsoid":
-        return Ellipsoid(self.location, factor * self.scatter)
+    def within(self, columns: Ints) -> "Ellipsoid":
+        return Ellipsoid(self.location[columns], self.scatter[np.ix_(columns, columns)].copy())
 
     def log_determinant(self) -> float:
         return _kernels.inverse_root(self.scatter, np.zeros_like(self.scatter))

@@ -11,6 +11,7 @@ from depthwatch._inputs import Floats
 from depthwatch.errors import InputError
 from depthwatch.scatter._ellipsoid import Ellipsoid, Weighting, chi2_quantile, nearest, trimming_factor
 from depthwatch.scatter._search import Found, evenly_thinned, search
+from depthwatch.scatter.columns import MAD_FACTOR
 
 T_DEGREES = 3.0
 RIM_ROWS = 1_000
@@ -192,7 +193,7 @@ def depth_weighted(z: Floats, options: Options) -> Weighting:
     depth = data_depth(z.T, kind=options.depth, rng=options.rng).depth
     if options.depth == "projection":
         with np.errstate(divide="ignore", over="ignore"):
-            outlyingness = (1.0 / depth - 1.0) / 1.4826
+            outlyingness = (1.0 / depth - 1.0) / MAD_FACTOR
             return Weighting(np.minimum(1.0, chi2_quantile(p, 0.95) / outlyingness**2), 1.0)
     # The deeper half counts fully, and the shallowest tenth not at all, however far out it lies.
     ordered = np.sort(depth)

@@ -14,7 +14,7 @@ def plane_equations(fit: Ellipsoid, fixed: Ints) -> Floats:
     free = np.delete(np.arange(p), fixed)
     normals = np.eye(p)[fixed]
     if len(free):
-        whitener = Ellipsoid(fit.location[free], fit.scatter[np.ix_(free, free)].copy()).whitener()
+        whitener = fit.within(free).whitener()
         normals[:, free] = -fit.scatter[np.ix_(fixed, free)] @ whitener.T @ whitener
     normals[np.abs(normals) < 1e-10] = 0.0
     return normals

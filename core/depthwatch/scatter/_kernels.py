@@ -172,7 +172,7 @@ def exchange_row(
         inside[i] = 0.0
     for row in rows:
         inside[row] = 1.0
-        widest = max(widest, distances[row] / (h - 1))
+        widest = max(widest, float(distances[row]) / (h - 1))
     best, leaving, entering = 1.0 - 1e-10, -1, -1
     for new in range(n):
         b = distances[new] / (h - 1)

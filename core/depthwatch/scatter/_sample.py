@@ -35,7 +35,8 @@ class Sample:
         matrix = as_matrix(data, name=name, n_columns=n_columns, allow_missing=True, columns=columns)
         names = column_names(data, matrix.shape[1], columns)
         missing = np.isnan(matrix)
-        complete = ~missing.any(axis=1) if missing.any() else np.ones(len(matrix), dtype=np.bool_)
+        complete = np.ones(len(matrix), dtype=np.bool_)
+        complete[np.flatnonzero(missing) // matrix.shape[1]] = False
         sample = cls(matrix if complete.all() else matrix[complete], names, complete)
         if len(sample.values) < least_rows:
             message = f"{name} has {len(sample.values)} complete rows; at least {least_rows} are needed"

@@ -106,7 +106,7 @@ def evenly_thinned(z: Floats, count: int) -> Floats:
 
 
 def _subset_size(z: Floats, share: float) -> int:
-    p, n = z.shape
+    p, n = len(z), len(z[0])
     return max(round(share * n), (n + p + 1) // 2)
 
 

@@ -24,10 +24,12 @@ MAX_STARTS = 20_000
 class _Solution:
     """An estimate on the `rows` that lie on a plane in which the `free` columns fix the others."""
 
+    method: str
     rows: Ints
     free: Ints
     final: Weighting
     raw: Weighting
+    h: int
     cutoff_factor: float = 1.0
 
 
@@ -98,26 +100,24 @@ def _solve(
         options = replace(options, h=min(n, max(h, (n + p + 1) // 2)), spread=scaling.spread[free])
         final = raw = ESTIMATORS[method](part, options)
         fit = raw.fit(part)
-        correction = Factors()
-        if not len(fit.flat_columns()):
+        if not len(fixed := fit.flat_columns()):
             correction = factors(method, options.depth, n, p, options.h) if calibrate else Factors()
             if method in REWEIGHTED:
                 final = reweighted(part, fit.squared_distances(part), correction.reweighting)
-                fit = final.fit(part)
-        fixed = fit.flat_columns()
-        if not len(fixed):
+                # On coarse data reweighting can leave only a plane that holds too few rows to count.
+                final = raw if len(final.fit(part).flat_columns()) else final
             final = replace(final, factor=final.factor * correction.scatter)
-            return _Solution(rows, free, final, raw, correction.cutoff)
+            return _Solution(method, rows, free, final, raw, options.h, correction.cutoff)
         on_plane = _exact_fit.rows_on_plane(part, fit, fixed)
-        if on_plane.sum() <= max(p + 1, n // 4):
-            raise InputError(
-                f"the {method} fit is singular, though few rows lie on a plane: some rows are so extreme "
-                "that the others are lost in rounding, or too few rows carry weight; use mcd"
-            )
-        rows, free = np.sort(rows[on_plane]), np.delete(free, fixed)
-        free = free[independent_columns(z[np.ix_(free, rows)].copy())] if len(free) else free
+        if on_plane.sum() >= h:
+            rows, free = np.sort(rows[on_plane]), np.delete(free, fixed)
+            free = free[independent_columns(z[np.ix_(free, rows)].copy())] if len(free) else free
+        elif method in ("mcd", "classical"):
+            raise InputError(f"some rows are so extreme that the {method} fit loses the others in rounding")
+        # Only the MCD can be held to half of all the rows; the others would halve them again on each plane.
+        method = "mcd" if on_plane.sum() < max(n, h) else method
     one_point = Weighting(np.ones(len(rows)), 1.0)
-    return _Solution(rows, free, one_point, one_point)
+    return _Solution(method, rows, free, one_point, one_point, h)
 
 
 def _report(
@@ -135,8 +135,12 @@ def _report(
     on_plane: Bools = per_row(np.ones(len(rows), dtype=np.bool_), False)
     fit = Ellipsoid.of_weights(z, weights, final.factor)
     distances = np.where(on_plane, _distances(fit, z, free), np.inf)
+    if len(rows) < n:  # the plane has sorted the rows; on it, flag only what no clean sample would hold
+        level **= 1 / len(rows)
     squared_cutoff = final.squared_cutoff or solution.cutoff_factor * chi2_quantile(max(len(free), 1), level)
     notes = [*sample.notes(), *raw.notes]
+    if solution.method != method and len(free):
+        notes.append(f"The {method} fit is singular on these rows, so the MCD took its place.")
     if n < 5 * p:
         notes.append(
             f"With {n} rows for {p} columns (under 5 to a column), only gross outliers can be found."
@@ -148,16 +152,19 @@ def _report(
         plane = _exact_fit.exact_fit(fit, fixed, scaling, sample.spread_out(on_plane, False), sample.columns)
         notes.append(_exact_fit.describe(plane, sample.columns, n))
     elif raw.objective is not None:
-        objective = (raw.objective + 2 * float(np.log(scaling.spread).sum())) / (2 if method == "mve" else 1)
-    if method in REWEIGHTED and plane is None:
+        objective = (raw.objective + 2 * float(np.log(scaling.spread).sum())) / (
+            2 if solution.method == "mve" else 1
+        )
+    if solution.method in REWEIGHTED and plane is None:
         first = Ellipsoid.of_weights(z, per_row(raw.weights, 0.0), raw.factor)
         subset = per_row(raw.weights > 0, False)
-        if method == "mve":  # its weights mark the rim only
-            subset = np.isin(np.arange(n), nearest(first.squared_distances(z), (n + p + 1) // 2))
+        if solution.method == "mve":  # its weights mark the rim only
+            subset = np.isin(np.arange(n), nearest(first.squared_distances(z), solution.h))
         raw_fit = RawFit(*_in_own_units(first, scaling, sample), sample.spread_out(subset, False))
 
     location, scatter = _in_own_units(fit, scaling, sample)
     plain = Ellipsoid.of_rows(z, np.arange(n))
+    outliers = distances > np.sqrt(squared_cutoff)
     return ScatterResult(
         method=method,
         columns=sample.columns,
@@ -166,7 +173,8 @@ def _report(
         correlation=_correlation(fit.scatter),
         distances=sample.spread_out(distances),
         cutoff=float(np.sqrt(squared_cutoff)),
-        outliers=sample.spread_out(distances > np.sqrt(squared_cutoff), False),
+        outliers=sample.spread_out(outliers, False),
+        oddest_columns=_oddest_columns(fit, z[:, outliers], free, on_plane[outliers]),
         weights=sample.spread_out(weights, 0.0),
         classical_distances=sample.spread_out(
             _distances(plain, z, np.delete(np.arange(p), plain.flat_columns()))
@@ -181,9 +189,19 @@ def _report(
 
 
 def _distances(fit: Ellipsoid, z: Floats, free: Ints) -> Floats:
-    if len(free) < len(z):
-        fit, z = Ellipsoid(fit.location[free], fit.scatter[np.ix_(free, free)].copy()), z[free]
-    return np.sqrt(fit.squared_distances(z))
+    return np.sqrt(fit.within(free).squared_distances(z if len(free) == len(z) else z[free]))
+
+
+def _oddest_columns(fit: Ellipsoid, z: Floats, free: Ints, on_plane: Bools) -> Ints:
+    """Return each row's column of largest standardised residual, given its other columns."""
+    offsets, residuals = z - fit.location[:, None], np.zeros(z.shape)
+    whitener = fit.within(free).whitener()
+    precision = whitener.T @ whitener
+    residuals[free] = precision / np.sqrt(precision.diagonal())[:, None] @ offsets[free] * on_plane
+    fixed = np.delete(np.arange(len(z)), free)
+    residuals[fixed] = _exact_fit.plane_equations(fit, fixed) @ offsets * ~on_plane
+    oddest: Ints = np.abs(residuals).argmax(axis=0)
+    return oddest
 
 
 def _in_own_units(fit: Ellipsoid, scaling: Scaling, sample: Sample) -> tuple[Floats, Floats]:

@@ -40,6 +40,7 @@ class ScatterResult:
     distances: Floats
     cutoff: float  # rows with a larger distance are outliers
     outliers: Bools
+    oddest_columns: Ints  # for each outlier in turn, the index of the column that the others explain least
     weights: Floats
     classical_distances: Floats
     rank: int
