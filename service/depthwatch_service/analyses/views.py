@@ -70,10 +70,10 @@ def to_json(value: object) -> bytes:
     return orjson.dumps(value, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
 
 
-def to_text(blocks: TextBlocks) -> str:
+def to_text(blocks: TextBlocks, *, most_rows: int | None = _MOST_ROWS_SHOWN) -> str:
     """Lay out sentences one to a line, and tables with a blank line around them."""
     text = "".join(
-        f"\n{_table(block)}\n\n"
+        f"\n{_table(block, most_rows)}\n\n"
         if isinstance(block, TextTable)
         else "\n".join(map(printable, block.split("\n"))) + "\n"
         for block in blocks
@@ -97,13 +97,15 @@ def _plain(value: object) -> object:
         return value.tolist() if value.flags.c_contiguous else np.ascontiguousarray(value)
     if isinstance(value, np.generic):
         return value.item()
+    if hasattr(value, "__array__"):
+        return np.asarray(value)
     raise TypeError(f"{type(value).__name__} has no JSON form")
 
 
-def _table(table: TextTable) -> str:
+def _table(table: TextTable, most_rows: int | None) -> str:
     shown = [
         [cell.item() if isinstance(cell, np.generic) else cell for cell in row]
-        for row in table.rows[:_MOST_ROWS_SHOWN]
+        for row in table.rows[:most_rows]
     ]
     columns = []
     for j, heading in enumerate(table.header):

@@ -26,7 +26,13 @@ class TableCommand(click.Command):
                 p for p in self.get_params(ctx) if (p.name in ReadOptions.model_fields) == about_reading
             ]
             with formatter.section(title):
-                formatter.write_dl([record for p in params if (record := p.get_help_record(ctx))])
+                formatter.write_dl(
+                    [
+                        record
+                        for p in params
+                        if isinstance(p, click.Option) and (record := p.get_help_record(ctx))
+                    ]
+                )
 
 
 def flag_name(field: str) -> str:

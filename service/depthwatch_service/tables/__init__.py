@@ -8,7 +8,7 @@ from depthwatch_service.tables.table import Column, Kind, Table, iso_time
 from depthwatch_service.tables.writing import write_csv
 
 if TYPE_CHECKING:
-    from depthwatch_service.tables.reading import read_blocks, read_table, table_from_json
+    from depthwatch_service.tables.reading import read_blocks, read_table, table_from_frame, table_from_json
 
 __all__ = [
     "Column",
@@ -18,6 +18,7 @@ __all__ = [
     "iso_time",
     "read_blocks",
     "read_table",
+    "table_from_frame",
     "table_from_json",
     "write_csv",
 ]

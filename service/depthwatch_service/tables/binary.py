@@ -31,7 +31,8 @@ def read_workbook(file: IO[bytes], options: ReadOptions, check_size: Callable[[i
             titles = [title for title in titles if name_key(title) == name_key(options.sheet)]
             if not titles:
                 raise InputError(f"there is no sheet {options.sheet[:60]!r}, only {quoted(book.sheet_names)}")
-        sheet = next((sheet for sheet in map(book.get_sheet_by_name, titles) if sheet.height), None)
+        sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+        sheet = next((sheet for sheet in sheets if sheet.height), None)
         if sheet is None:
             raise InputError("the workbook is empty")
         rows = sheet.to_python(skip_empty_area=False)

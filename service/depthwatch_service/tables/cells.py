@@ -19,6 +19,7 @@ Cells: TypeAlias = Any  # a pyarrow Array or ChunkedArray, which have no type in
 MAX_COLUMNS = 10_000
 MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "#NV", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N")
 _ANY_MARK = f"^({'|'.join(map(re.escape, MISSING_MARKS))})$"
+_DECIMAL_COMMA = re.compile(r"\d,\d")
 # These may be real labels in a column of text, but not among numbers or dates.
 MISSING_VALUE = r"(?i)^(na|n\.a\.?|n/a|[-+]?nan|null|none|nil|missing|[-\x{2013}\x{2014}]+|\.|\?)$"
 
@@ -61,7 +62,18 @@ def from_values(values: Sequence[Any]) -> Cells:
         return from_floats(np.array(values, dtype=np.float64))
     if len(kinds) <= 1 and not kinds & {list, dict}:
         return pa.array(values)
-    return pa.array([None if value is None else str(value) for value in values], pa.string())
+    commas = any(isinstance(value, str) and _DECIMAL_COMMA.search(value) for value in values)
+    return pa.array([_written(value, commas) for value in values], pa.string())
+
+
+def _written(value: Any, among_commas: bool) -> str | None:
+    """A value as text. A number is spelled so that neither decimal mark can change it."""
+    text = None if value is None else str(value)
+    if isinstance(value, float) and (parts := re.fullmatch(r"(-?\d+)\.(\d+)(?:e(.+))?", str(value))):
+        if among_commas or len(parts[2]) == 3:
+            return f"{parts[1]}{parts[2]}e{int(parts[3] or 0) - len(parts[2])}"
+        return str(value).removesuffix(".0")
+    return text
 
 
 def from_floats(values: Floats) -> Cells:

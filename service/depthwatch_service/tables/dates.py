@@ -10,6 +10,7 @@ from dateutil import parser
 
 from depthwatch._inputs import Floats
 from depthwatch_service.tables.cells import Cells, distinct, flags, floats
+from depthwatch_service.tables.table import years_as_times
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
@@ -123,6 +124,8 @@ def numeric_time_format(name: str, values: Floats, *, chosen: bool) -> str | Non
         and {"date", "datetime", "datum"}.intersection(words)
     ):
         return "spreadsheet days"
+    if chosen and {"year", "yr", "jahr"}.intersection(words) and years_as_times(values) is not None:
+        return "years"
     return "seconds" if chosen else None
 
 
@@ -130,6 +133,8 @@ def from_numbers(values: Floats, time_format: str) -> Floats:
     """Return numbers that count time, as `numeric_time_format` named it, in epoch seconds."""
     if time_format == "spreadsheet days":
         return np.round((values - _SERIAL_OF_EPOCH) * DAY, 3)
+    if time_format == "years":
+        return values * np.nan if (times := years_as_times(values)) is None else times
     if time_format == "yyyymmdd":
         days, places = np.unique(values, return_inverse=True)
         written = [f"{day // 10_000:.0f}-{day // 100 % 100:02.0f}-{day % 100:02g}" for day in days.tolist()]

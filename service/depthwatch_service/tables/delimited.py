@@ -99,7 +99,7 @@ def _parse(text: str, delimiter: str, names: list[str], first_line: int) -> RawB
         text = re.sub(r"(?m)^ +| +$| +(?= )", "", text)
     elif f'{delimiter} "' in text:
         text = re.sub(
-            f'{re.escape(delimiter)} +"(?!")(?=[^"\n]*"({re.escape(delimiter)}|\n))', delimiter + '"', text
+            f'{re.escape(delimiter)} +"(?=[^"\n]*"({re.escape(delimiter)}|\n))', delimiter + '"', text
         )
     content = text.encode() or b"\n"
     keys = [str(j) for j in range(width)]

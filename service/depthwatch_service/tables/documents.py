@@ -26,7 +26,7 @@ def read_json(pieces: Iterator[str], *, whole: bool) -> Iterator[RawBlock]:
         yield from_document(parse_json("".join([first, *pieces])))
         return
     one_row = isinstance(opening, dict) and not any(isinstance(value, list) for value in opening.values())
-    if not one_row and not rest.strip():
+    if (not one_row or _is_keyed_by_index(opening)) and not rest.strip():
         first += next(pieces, "")
         if first.strip() == line.strip():
             yield from_document(opening)
@@ -52,6 +52,8 @@ def from_document(document: Any) -> RawBlock:
         return _from_rows(document)
     if not isinstance(document, dict) or not document:
         raise InputError(f"this JSON is not a table; {_SHAPES}")
+    if _is_keyed_by_index(document):
+        return from_document(_without_index(document))
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
     nested = [key for key, value in lists.items() if value and isinstance(value[0], list | dict)]
     if len(nested) == 1 and set(lists) <= {*nested, "columns", "timestamps", "index"}:
@@ -69,6 +71,20 @@ def from_document(document: Any) -> RawBlock:
     return RawBlock(
         list(lists), [from_values(values) for values in lists.values()], _count(first_values), "row"
     )
+
+
+def _is_keyed_by_index(document: dict[str, Any]) -> bool:
+    """Whether this is {"flow": {"0": 3.1, "1": 2.9}, ...}, as pandas writes by default."""
+    first = next(iter(document.values()), None)
+    if not isinstance(first, dict) or not first or not all(key[:1].isdecimal() for key in first):
+        return False
+    return all(isinstance(column, dict) and list(column) == list(first) for column in document.values())
+
+
+def _without_index(document: dict[str, dict[str, Any]]) -> dict[str, list[Any]]:
+    keys = list(next(iter(document.values())))
+    dated = {"timestamp": keys} if len(keys[0]) > 9 else {}  # longer than any row number
+    return dated | {name: list(column.values()) for name, column in document.items()}
 
 
 def _from_envelope(rows: list[Any], names: list[Any] | None, timestamps: list[Any] | None) -> RawBlock:

@@ -10,7 +10,7 @@ from depthwatch_service.tables.cells import MISSING_MARKS, check_width
 
 HEAD_ROWS = 1_100  # what a reader should pass: the furthest header, and rows below it
 
-_VALUE = re.compile(r"[-+(\u2212$€£ ]*[.,]?\d[\d\s.,:/'eETZ+()%$€£-]*([ ]?[^\d\s]{1,4})?|true|false", re.I)
+_VALUE = re.compile(r"[-+(\u2212$€£ ]*[.,]?\d([\d\s.,:/'+()%$€£-]|[eET][-+]?\d|Z$)*|true|false", re.I)
 _ABSENT = {mark.casefold() for mark in MISSING_MARKS} | {"-", "none"}
 _ROWS_THAT_MAKE_A_BODY = 3
 
@@ -101,10 +101,19 @@ def _header_index(rows: list[list[str]], width: int, value_columns: list[int]) -
             continue
         words = len({cell for cell in row[:width] if _is_word(cell)})
         after_gap = index > 0 and not any(rows[index - 1]) and bool(value_columns)
-        wide_enough = 2 * sum(map(bool, row)) >= len(value_columns) + (len(row) != width) * width
+        wide_enough = 2 * sum(map(bool, row)) >= len(value_columns) and 2 * len(row) > width
+        below_title = (
+            width == 1 and best is not None and len(rows[best][0].split()) > max(2, len(row[0].split()))
+        )
         may_be_data = data_rows > 0 and not all(map(_is_word, over_values))
-        if (words > best_words or (words == best_words and after_gap)) and wide_enough and not may_be_data:
+        if (
+            (words > best_words or (words == best_words and (after_gap or below_title)))
+            and wide_enough
+            and not may_be_data
+        ):
             best, best_words = index, words
+            if not value_columns and sum(map(bool, row)) >= max(2, width - 1):
+                break  # every row is words, so the first full one is the header
     return best
 
 

@@ -25,6 +25,7 @@ from depthwatch_service.tables.options import ReadOptions
 from depthwatch_service.tables.table import Column, Kind, Table, distinct_names, find_name
 
 _MARKS = {"point": ".", "comma": ",", None: None}
+_MOST_NOTES = 50
 _TRUE, _FALSE = "(?i)^(true|wahr|vrai)$", "(?i)^(false|falsch|faux)$"
 
 
@@ -76,8 +77,8 @@ class Interpreter:
         columns = [self._column(j, block, first) for j in self._kept]
         columns = self._with_time_of_day(columns, first)
         named = any(name for j, name in enumerate(block.names) if j != block.time)
-        notes = dict.fromkeys([*block.notes, *self._notes])
-        return Table(columns, time_column=self._time, named=named, notes=list(notes))
+        self._notes = notes = list(dict.fromkeys([*block.notes, *self._notes]))[:_MOST_NOTES]
+        return Table(columns, time_column=self._time, named=named, notes=notes)
 
     def _worth_keeping(self, block: RawBlock) -> list[int]:
         """All but the unnamed columns that a trailing separator or a data frame's index leaves."""

@@ -64,6 +64,27 @@ def table_from_json(document: Any, options: ReadOptions | None = None, *, stem: 
     return Interpreter(options or ReadOptions()).table(block)
 
 
+def table_from_frame(frame: Any, options: ReadOptions | None = None) -> Table:
+    """Return a data frame, or a dictionary of arrays, as a table. An index of dates becomes a column."""
+    try:
+        if hasattr(frame, "items"):  # pandas, or a dictionary
+            columns = list(frame.items())
+            if hasattr(frame, "index") and frame.index.dtype.kind == "M":
+                columns.insert(0, (frame.index.name or "time", frame.index))
+            names = [str(name) for name, _ in columns]
+            cells = pa.table([pa.array(values, from_pandas=True) for _, values in columns], names)
+        else:
+            cells = pa.table(frame)
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(
+            f"the columns must be of one length, and each of one type: {str(error)[:200]}"
+        ) from None
+    if not len(cells):
+        raise InputError("the table has no rows")
+    block = RawBlock(cells.column_names, cells.columns, np.arange(1, len(cells) + 1), "row")
+    return Interpreter(options or ReadOptions()).table(block)
+
+
 def _raw_blocks(content: Bytes, options: ReadOptions, *, whole: bool) -> Iterator[RawBlock]:
     found = False
     for block in _in_its_format(content, options, whole):

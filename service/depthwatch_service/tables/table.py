@@ -16,6 +16,7 @@ from depthwatch.errors import InputError
 Kind: TypeAlias = Literal["number", "boolean", "time", "text", "empty"]
 
 _NAMES_SHOWN = 12
+_YEAR_NAMES = ("year", "yr", "jahr", "année", "año")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -158,7 +159,10 @@ class Table:
 
     def matrix_like(self, names: Sequence[str]) -> Floats:
         """Return the counterparts of another table's columns: by name, or by place if these have none."""
-        return self.matrix(self.names if not self.named and len(self.names) == len(names) else names)
+        if not self.named and not set(names) <= set(self.names):
+            own = [name for name in self.names if name != self.time_column]
+            names = own if len(own) == len(names) else names
+        return self.matrix(names)
 
     def labels(self, name: str) -> NDArray[np.object_]:
         """Return any column as text, with None for missing cells: 1.0 is "1", booleans "true" or "false"."""
@@ -174,6 +178,13 @@ class Table:
         """Return the time column in epoch seconds, or None if there is none."""
         return None if self.time_column is None else self.numbers(self.time_column)
 
+    def take_years_as_time(self) -> None:
+        """If there is no time column, let one named "year" be it. Elsewhere a year is a plain number."""
+        for name, column in self.columns.items():
+            is_year = column.kind == "number" and name_key(name) in _YEAR_NAMES
+            if self.time_column is None and is_year and (times := years_as_times(column.values)) is not None:
+                self.columns[name], self.time_column = Column(name, "time", times), name
+
     def _values(self, column: Column) -> NDArray[Any]:
         if column.problem is not None:
             raise self._labelled(column.problem)
@@ -188,6 +199,13 @@ class Table:
         column = self.columns[self.find(name)]
         self._read.add(column.name)
         return column
+
+
+def years_as_times(values: Floats) -> Floats | None:
+    """Return the first of January of each year, or None if the values are not all years."""
+    if not np.all((values % 1 == 0) & (values >= 1000) & (values < 3000)):
+        return None
+    return (values - 1970).astype(np.int64).astype("datetime64[Y]").astype("datetime64[s]").astype(np.float64)
 
 
 def iso_time(seconds: float) -> str:

@@ -4,25 +4,21 @@ import codecs
 import io
 from collections.abc import Iterable, Iterator
 
-from charset_normalizer import from_bytes
+import chardet
 
 from depthwatch.errors import InputError
 
-# Among all encodings, "Temp °C" from Windows is taken for Big5; a short list is read more surely.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
+# Among all encodings, a file of digits with "Temp °C" from Windows is taken for Big5 or Thai.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_NOT_ASCII = bytes(range(128, 256))
 _MAX_LINE_CHARACTERS = 1 << 26
 
 
 def find_encoding(start: bytes) -> str:
     """Return the encoding of a text from its first bytes."""
-    end = start.rfind(b"\n") + 1 or len(start)  # a character cut in two would rule its encoding out
-    sample = start if len(start) - end < 4 and len(start) < 1 << 16 else start[: end - end % 2]
-    match = from_bytes(sample or start, cp_isolation=_ENCODINGS, threshold=0.5).best()
-    if match is None:
-        raise InputError(
-            "this is not CSV, JSON, a workbook or Parquet; if it is text, name its encoding with --encoding"
-        )
-    return match.encoding
+    sample = start.rstrip(_NOT_ASCII) if len(start) > 1 << 16 else start  # a block may end inside a character
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)["encoding"]
+    return "utf-8" if found in (None, "ascii") else codecs.lookup(found).name
 
 
 def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
@@ -38,9 +34,7 @@ def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             lines += error.object.count(b"\n", 0, error.start)
-        message = (
-            f"line {lines + 1} is not {encoding.replace('_', '-')} text; name the encoding with --encoding"
-        )
+        message = f"line {lines + 1} is not {encoding} text; if the file is a table, give --encoding"
         raise InputError(message, row=lines + 1) from None
 
 
