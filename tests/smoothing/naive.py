@@ -88,3 +88,12 @@ def covariance(first, second, is_positive):
 def rates(scores, is_positive, thresholds):
     called = scores >= thresholds[:, None]
     return called[:, ~is_positive].mean(axis=1), called[:, is_positive].mean(axis=1)
+
+
+def smoothed_area(negatives, positives, bandwidths, lower):
+    """The integral of F₀ dF₁ by the trapezoid rule, for samples with no value on the bound."""
+    at = np.linspace(lower, max(negatives.max(), positives.max()) + max(bandwidths), 20_001)
+    across, up = (
+        cdf_and_density(x, at, h, lower)[0] for x, h in zip((negatives, positives), bandwidths, strict=True)
+    )
+    return np.trapezoid(across, up)

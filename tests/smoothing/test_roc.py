@@ -165,3 +165,11 @@ def test_smoothed_area_does_not_depend_on_how_far_outliers_lie():
     areas = [roc_curve(scores, labels, lower=0).smoothed.auc for scores in (near, far)]
     assert areas[1] == pytest.approx(areas[0], abs=1e-12)
     assert areas[0] == pytest.approx(roc_curve(near, labels).auc, abs=1e-3)
+
+
+def test_smoothed_area_matches_numerical_integration():
+    rng = np.random.default_rng(9)
+    negatives, positives = rng.exponential(size=7), rng.gamma(2, size=5)
+    smoothed = roc_curve(np.append(negatives, positives), [0] * 7 + [1] * 5, lower=0).smoothed
+    bandwidths = smoothed.negatives.bandwidth, smoothed.positives.bandwidth
+    assert smoothed.auc == pytest.approx(naive.smoothed_area(negatives, positives, bandwidths, 0), abs=1e-7)

@@ -12,9 +12,6 @@ import numpy as np
 from depthwatch._compile import kernel
 from depthwatch._inputs import Floats, Ints
 
-# What `evaluate` can give: the sum of integrals, the same as a number of values, or the sum of kernels.
-INTEGRAL, COUNT, HEIGHT = range(3)
-
 
 class PowerSums(NamedTuple):
     """For each point, where its block starts and the block's sums of u, u² and u³ up to it."""
@@ -67,6 +64,9 @@ def _accumulate(table: PowerSums) -> None:
 def _advance(points: Floats, index: int, x: float, gap: float) -> int:
     """Return the first position from `index` on whose point is less than `gap` below x."""
     # Differences are compared, since x - gap rounds to x at a far outlier.
+    # Dense queries move by 0, 1 or 2 at random: adding booleans spares a branch that cannot be predicted.
+    if index + 2 <= len(points):
+        index += (x - points[index] >= gap) + (x - points[index + 1] >= gap)
     step = 1
     while index + step <= len(points) and x - points[index + step - 1] >= gap:
         index += step
@@ -111,14 +111,14 @@ def _inner_count(scaling: Scaling, integral: float) -> float:
 
 
 @kernel
-def evaluate(table: PowerSums, scaling: Scaling, queries: Floats, output: int, out: Floats) -> None:
-    """Fill `out` with the chosen output at each ascending query."""
+def evaluate(table: PowerSums, scaling: Scaling, queries: Floats, counts: Floats, slopes: Floats) -> None:
+    """Fill in the smoothed number of inner values up to each ascending query, and its derivative."""
+    per_height = scaling.n_inner / scaling.span / table.bandwidth
     left = right = 0
     for i in range(len(queries)):
         integral, height, left, right = _sums_at(table, queries[i] - scaling.origin, left, right)
-        out[i] = (
-            _inner_count(scaling, integral) if output == COUNT else height if output == HEIGHT else integral
-        )
+        counts[i] = _inner_count(scaling, integral)
+        slopes[i] = height * per_height
 
 
 @kernel

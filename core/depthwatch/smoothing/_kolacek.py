@@ -68,7 +68,7 @@ class Kolacek:
         return self.sample.lower, float(self.knots()[-1])
 
     def knots(self) -> Floats:
-        """Return points between which `count` is close to one cubic."""
+        """Return points between which `count` is close to straight."""
         return self._running_maximum[0]
 
     @cached_property

@@ -30,22 +30,30 @@ class Reflection:
         reach = _SLOPE_REACH * bandwidth
         near_lower = inner[: inner.searchsorted(lower + reach, "right")] - lower
         near_upper = upper - inner[inner.searchsorted(upper - reach) :][::-1]
-        below, self.lower_slope = _pseudo_distances(near_lower, bandwidth, follow_slope)
-        above, self.upper_slope = _pseudo_distances(near_upper, bandwidth, follow_slope)
+        below = _pseudo_distances(near_lower, bandwidth, follow_slope)
+        above = _pseudo_distances(near_upper, bandwidth, follow_slope)
         parts = (lower - origin - below[::-1], inner - origin if origin else inner, upper - origin + above)
         self._table = sums.power_sums(np.concatenate(parts), bandwidth)
-        self._scaling = sums.Scaling(origin, 0.0, 1.0, sample.n_lower, len(inner), len(sample.values))
-        base, top = self._evaluate(np.array([lower, upper]), sums.INTEGRAL).tolist()
-        self._scaling = self._scaling._replace(base=base, span=top - base)
+        size = len(self._table.points)
+        self._scaling = sums.Scaling(origin, 0.0, float(size), 0, size, size)  # leaves the integral as it is
+        base, top = self.count(np.array([lower, upper])).tolist()
+        self._scaling = sums.Scaling(origin, base, top - base, sample.n_lower, len(inner), len(sample.values))
 
     def count(self, points: Floats) -> Floats:
         """Return the smoothed number of inner values up to each ascending point."""
-        return self._evaluate(points.clip(self.sample.lower, self.sample.upper), sums.COUNT)
+        return self.count_and_density(points)[0]
 
     def density(self, points: Floats) -> Floats:
         """Return the slope of `count` at ascending points of the support."""
-        heights = self._evaluate(points, sums.HEIGHT)
-        return heights * (self._scaling.n_inner / self._scaling.span) / self.bandwidth
+        return self.count_and_density(points)[1]
+
+    def count_and_density(self, points: Floats) -> tuple[Floats, Floats]:
+        """Return both for the cost of one."""
+        counts, slopes = np.empty(len(points)), np.empty(len(points))
+        sums.evaluate(
+            self._table, self._scaling, points.clip(self.sample.lower, self.sample.upper), counts, slopes
+        )
+        return counts, slopes
 
     def quantile(self, levels: Floats) -> Floats:
         """Return where the distribution function reaches levels between the bounds' masses."""
@@ -74,19 +82,15 @@ class Reflection:
         edges: Floats = np.concatenate([starts, ends])
         return edges.clip(max(self.sample.lower, -_LARGEST), min(self.sample.upper, _LARGEST))
 
-    def _evaluate(self, points: Floats, output: int) -> Floats:
-        values = np.empty(len(points))
-        sums.evaluate(self._table, self._scaling, points, output, values)
-        return values
 
-
-def _pseudo_distances(distances: Floats, bandwidth: float, follow_slope: bool) -> tuple[Floats, float]:
-    """Return how far beyond a bound its pseudo-points lie, and the density's relative slope per bandwidth."""
+def _pseudo_distances(distances: Floats, bandwidth: float, follow_slope: bool) -> Floats:
+    """Return how far beyond a bound the pseudo-points lie, for values at ascending distances within it."""
     if len(distances) == 0:
-        return distances, 0.0
+        return distances
     u = distances / bandwidth
     u = u[: u.searchsorted(_SLOPE_REACH)]
+    # The relative change of the density over one bandwidth, going inward.
     slope = 3.0 * (float(u.sum()) - len(u)) / (len(u) + _SLOPE_SHRINKAGE) if follow_slope else 0.0
     placed = u * (1.0 + u * (slope + _CUBIC_WEIGHT * slope * slope * u))
     # Those more than a bandwidth out add a constant, which the scaling would take off again.
-    return bandwidth * placed[: placed.searchsorted(1.0)], slope
+    return bandwidth * placed[: placed.searchsorted(1.0)]

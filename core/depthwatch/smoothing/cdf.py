@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from depthwatch._inputs import Floats, as_vector
 from depthwatch.smoothing._fit import Bandwidth, Estimate, check_options, fit
+from depthwatch.smoothing._reflection import Reflection
 from depthwatch.smoothing._sample import Sample, at_points, at_shares, checked_support
 
 
@@ -35,16 +36,27 @@ class KernelCdf(Estimate):
         masses = self.point_masses[0]
         return masses if self._smoother is None else np.concatenate([self._smoother.knots(), masses])
 
+    def pieces(self, knots: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return P(X < knot), P(X ≤ knot) and the slope at ascending knots; NaN for straight pieces."""
+        if not isinstance(self._smoother, Reflection):
+            return self.below(knots), self(knots), np.full(len(knots), np.nan)
+        counts, slopes = self._smoother.count_and_density(knots)
+        before = self._with_masses(counts, knots, inclusive=False)
+        return before, self._with_masses(counts, knots, inclusive=True), slopes / self.n
+
     def _share(self, points: Floats, *, inclusive: bool) -> Floats:
-        sample = self._sample
         if self._smoother is None:
-            return sample.values.searchsorted(points, "right" if inclusive else "left") / self.n
-        counts = self._smoother.count(points)
+            return self._sample.values.searchsorted(points, "right" if inclusive else "left") / self.n
+        # The running maximum removes dips in the last digit.
+        return self._with_masses(
+            np.maximum.accumulate(self._smoother.count(points)), points, inclusive=inclusive
+        )
+
+    def _with_masses(self, inner_counts: Floats, points: Floats, *, inclusive: bool) -> Floats:
+        sample, counts = self._sample, inner_counts.copy()
         for bound, mass in ((sample.lower, sample.n_lower), (sample.upper, sample.n_upper)):
             if mass:
                 counts[points.searchsorted(bound, "left" if inclusive else "right") :] += mass
-        # The running maximum removes dips in the last digit.
-        np.maximum.accumulate(counts, out=counts)
         return counts / self.n
 
     def _quantile(self, levels: Floats) -> Floats:

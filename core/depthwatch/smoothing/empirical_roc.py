@@ -124,15 +124,20 @@ class EmpiricalRoc:
         cost = miss_cost * share * missed + false_alarm_cost * (1 - share) * self.fpr
         return self._points(np.flatnonzero(cost <= cost.min() * (1 + _EQUAL_COSTS)))
 
-    def placements(self) -> tuple[tuple[Floats, Ints], tuple[Floats, Ints]]:
-        """Return for negatives, then positives, at each distinct score: the placement and how many have it.
+    def area_and_variance(self) -> tuple[float, float | None]:
+        """Return the area, and DeLong's estimate of its variance unless a class has a single case."""
+        area, variance = _delong(self.false_positives, self.true_positives)
+        return area, variance if min(self.n_negative, self.n_positive) > 1 else None
+
+    def placements(self) -> tuple[Floats, Floats]:
+        """Return the negatives' and the positives' placements, in the order of the curve.
 
         A case's placement is the share of the other class on the expected side of it, ties counting ½.
         """
         false, true = self.false_positives, self.true_positives
-        of_negatives = (true[:-1] + true[1:]) / (2 * self.n_positive)
-        of_positives = (2 * self.n_negative - false[:-1] - false[1:]) / (2 * self.n_negative)
-        return (of_negatives, np.diff(false)), (of_positives, np.diff(true))
+        of_negatives = np.repeat(true[:-1] + true[1:], np.diff(false))
+        of_positives = 2 * self.n_negative - np.repeat(false[:-1] + false[1:], np.diff(true))
+        return of_negatives / (2 * self.n_positive), of_positives / (2 * self.n_negative)
 
     def _axes(self, *, by_specificity: bool) -> tuple[Floats, Floats]:
         """Return one rate ascending, and the other, which then descends."""
@@ -190,3 +195,22 @@ def _merge_downwards(negatives: Floats, positives: Floats, scores: Floats, false
         false[distinct] = len(negatives) - i
         true[distinct] = len(positives) - j
     return distinct
+
+
+@kernel
+def _delong(false: Ints, true: Ints) -> tuple[float, float]:
+    """Return the mean placement, from whole counts of pairs, and its variance."""
+    n_negative, n_positive = false[-1], true[-1]
+    doubled_wins = 0
+    for i in range(1, len(false)):
+        doubled_wins += (false[i] - false[i - 1]) * (true[i] + true[i - 1])
+    area = doubled_wins / (2 * n_negative * n_positive)
+    of_negatives = of_positives = 0.0
+    for i in range(1, len(false)):
+        of_negatives += (false[i] - false[i - 1]) * ((true[i] + true[i - 1]) / (2 * n_positive) - area) ** 2
+        of_positives += (true[i] - true[i - 1]) * (
+            1 - (false[i] + false[i - 1]) / (2 * n_negative) - area
+        ) ** 2
+    return area, of_negatives / (n_negative * (n_negative - 1)) + of_positives / (
+        n_positive * (n_positive - 1)
+    )

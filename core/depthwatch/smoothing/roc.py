@@ -49,8 +49,8 @@ class RocCurve:
     def placements(self) -> tuple[Floats, Floats]:
         """Return DeLong's placement of each negative, then of each positive, in the order given."""
         by_case = (np.empty(self.n_negative), np.empty(self.n_positive))
-        for out, scores, by_score in zip(by_case, self._scores, self.empirical.placements(), strict=True):
-            out[scores.argsort()[:: -1 if self.direction == "higher" else 1]] = np.repeat(*by_score)
+        for out, scores, in_order in zip(by_case, self._scores, self.empirical.placements(), strict=True):
+            out[scores.argsort()[:: -1 if self.direction == "higher" else 1]] = in_order
         return by_case
 
 
@@ -99,7 +99,7 @@ def roc_curve(
         direction = "higher" if np.median(positives) >= np.median(negatives) else "lower"
         notes.append(f"The direction ({direction}) was chosen from the medians, which flatters a weak score.")
     empirical = empirical_roc(negatives, positives, 1.0 if direction == "higher" else -1.0)
-    auc, variance = _delong(empirical)
+    auc, variance = empirical.area_and_variance()
     interval = None
     if variance is not None:
         margin = -NormalDist().inv_cdf((1 - confidence) / 2) * math.sqrt(variance)
@@ -130,17 +130,6 @@ def _smoothed(
         KernelCdf(*fit(sample, method, bandwidth, for_density=False)) for sample in samples
     )
     return SmoothedRoc(negatives, positives, direction)
-
-
-def _delong(curve: EmpiricalRoc) -> tuple[float, float | None]:
-    """Return the area, from whole counts of pairs, and its variance."""
-    true, sizes = curve.true_positives, (curve.n_negative, curve.n_positive)
-    placements = curve.placements()
-    auc = int(placements[0][1] @ (true[:-1] + true[1:])) / (2 * sizes[0] * sizes[1])
-    if min(sizes) < 2:
-        return auc, None
-    squares = (float(np.square(placed - auc) @ cases) for placed, cases in placements)
-    return auc, sum(total / (n * (n - 1)) for total, n in zip(squares, sizes, strict=True))
 
 
 def _notes_on_area(auc: float, interval: tuple[float, float] | None, direction: str) -> list[str]:

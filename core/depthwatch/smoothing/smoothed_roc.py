@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from depthwatch._compile import kernel
 from depthwatch._inputs import Floats
 from depthwatch.smoothing._sample import at_shares
 from depthwatch.smoothing.cdf import KernelCdf
+
+_Pieces = tuple[Floats, Floats, Floats]
 
 _CURVE_STEPS = 128
 _PIECES_AT_ONCE = 8192  # keeps the working arrays in the processor's cache
@@ -42,7 +45,8 @@ class SmoothedRoc:
         knots = np.unique(np.concatenate([self.negatives.knots(), self.positives.knots()]))
         area = float(self.negatives(knots[0]) * self.positives(knots[0])) / 2
         for start in range(0, len(knots) - 1, _PIECES_AT_ONCE):
-            area += _area(self.negatives, self.positives, knots[start : start + _PIECES_AT_ONCE + 1])
+            part = knots[start : start + _PIECES_AT_ONCE + 1]
+            area += _area(part, self.negatives.pieces(part), self.positives.pieces(part))
         return min(max(area if self.direction == "higher" else 1 - area, 0.0), 1.0)
 
     def __call__(self, fpr: ArrayLike) -> Floats:
@@ -77,24 +81,25 @@ class SmoothedRoc:
         return fpr, tpr
 
 
-def _area(negatives: KernelCdf, positives: KernelCdf, knots: Floats) -> float:
+@kernel
+def _area(knots: Floats, across: _Pieces, up: _Pieces) -> float:
     """Integrate F₀ dF₁ from just after the first knot through the last, exactly where both are cubics."""
-    (a0, b0, c0, d0, end0), (a1, b1, c1, d1, end1) = (
-        _on_thirds(cdf, knots) for cdf in (negatives, positives)
-    )
-    chords = (a0 + d0) @ (d1 - a1) + (d0 + end0) @ (end1 - d1)
-    # The area between a cubic arc and its chord, from the two inner points' offsets from the start.
-    b0, c0, d0, b1, c1, d1 = b0 - a0, c0 - a0, d0 - a0, b1 - a1, c1 - a1, d1 - a1
-    bulges = 81 * (b0 @ c1 - c0 @ b1) - 24 * (b0 @ d1 - d0 @ b1) + 57 * (c0 @ d1 - d0 @ c1)
-    return float(chords / 2 + bulges / 80)
+    (x_before, x, x_slope), (y_before, y, y_slope) = across, up
+    area = 0.0
+    for i in range(1, len(knots)):
+        half_width = knots[i] / 2 - knots[i - 1] / 2
+        dx, dy = x_before[i] - x[i - 1], y_before[i] - y[i - 1]
+        x0, x1 = _bend(x_slope[i - 1], half_width, dx), _bend(x_slope[i], half_width, dx)
+        y0, y1 = _bend(y_slope[i - 1], half_width, dy), _bend(y_slope[i], half_width, dy)
+        chord = (x[i - 1] + dx / 2) * dy
+        bulge = (dy * (x0 - x1) - dx * (y0 - y1)) / 12 - (x0 * y1 - x1 * y0) / 60
+        jump = (x_before[i] + x[i]) / 2 * (y[i] - y_before[i])
+        area += chord + bulge + jump
+    return area
 
 
-def _on_thirds(cdf: KernelCdf, knots: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """Return the values at 0, ⅓, ⅔ and just short of the end of each piece, and at its end."""
-    at_knots = cdf(knots)
-    start, end = at_knots[:-1], at_knots[1:]
-    has_jumps = cdf.method == "empirical" or len(cdf.point_masses[0]) > 0
-    short_of_end = cdf.below(knots[1:]) if has_jumps else end
-    third = knots[1:] / 3 - knots[:-1] / 3
-    first, second = (cdf(x).clip(start, short_of_end) for x in (knots[:-1] + third, knots[1:] - third))
-    return start, first, second, short_of_end, end
+@kernel
+def _bend(slope: float, half_width: float, rise: float) -> float:
+    """Return how much more a piece would rise along the tangent at one end than it does."""
+    # No rising cubic exceeds four times its chord's slope; rounding can, across a vast gap.
+    return 0.0 if np.isnan(slope) else min(slope * half_width * 2, 4 * rise) - rise
