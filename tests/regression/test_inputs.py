@@ -124,6 +124,25 @@ def test_a_constant_response_and_a_noiseless_one(method, n):
         assert not fit.outliers.any()
 
 
+@pytest.mark.parametrize("method", HIGH_BREAKDOWN)
+def test_a_very_far_row_on_an_exact_line_does_not_blur_it(method):
+    x = np.append(1e33, np.random.default_rng(0).standard_normal(39))
+    fit = robust_regression(x, 2 * x + 100 * (np.arange(40) == 4), method=method)
+    assert_allclose(fit.coef, [0, 2], atol=1e-9)
+    assert list(np.flatnonzero(fit.outliers)) == [4]
+
+
+def test_least_squares_keeps_its_errors_beside_a_far_row_or_says_that_it_cannot():
+    x, y = contaminated(0, 30, 2, 0.0)
+    x[0, 0] = 1e20
+    fit = robust_regression(x, y, method="ls")
+    others = robust_regression(x[1:, 1], y[1:], method="ls")
+    assert_allclose(fit.standard_errors[[0, 2]], others.standard_errors)
+    x[0, 1] = 1e20
+    with pytest.raises(InputError, match="loses every digit"):
+        robust_regression(x, y, method="ls")
+
+
 def test_rare_levels_in_a_small_table():
     case = EDGE_CASES["rare_dummy_levels"]
     fit = robust_regression(*table(case))

@@ -61,10 +61,11 @@ def test_many_rows_with_45_percent_outliers(method):
 
 @pytest.mark.parametrize("method", ["mm", "lts"])
 @pytest.mark.parametrize("n", [200, 3000])
-def test_a_tight_cluster_with_a_lower_objective_is_set_aside(method, n):
+def test_a_tight_cluster_does_not_capture_the_fit_even_with_a_lower_objective(method, n):
     fit = robust_regression(*contaminated(2, n, 9, 0.4, spread=0.001), method=method)
     assert np.abs(fit.coef - 1).max() < 0.6
-    assert "distant group" in " ".join(fit.notes)
+    # Only for the S-scale on many rows is the right fit also the lowest.
+    assert ("two groups" if (method, n) == ("mm", 3000) else "set aside") in fit.notes[0]
 
 
 def test_a_tight_cluster_that_follows_the_model_is_kept():
@@ -93,6 +94,14 @@ def test_efficiency_sets_the_standard_errors_under_normal_errors(method, efficie
     fits = compare_regressions(x, y, methods=["ls", method], efficiency=efficiency).fits
     ratios = (fits["ls"].standard_errors / fits[method].standard_errors) ** 2
     assert ratios.mean() == pytest.approx(efficiency, abs=0.01)
+
+
+@pytest.mark.parametrize("method", ["mm", "lms"])
+def test_the_map_of_clean_data_marks_few_rows(method):
+    maps = [
+        robust_regression(*contaminated(seed, 60, 5, 0.0), method=method).outlier_map() for seed in range(20)
+    ]
+    assert np.mean([found.kinds != "regular" for found in maps]) < 0.08
 
 
 def test_the_same_input_gives_the_same_fit_alone_or_in_a_comparison():

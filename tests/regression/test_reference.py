@@ -74,7 +74,10 @@ def test_lts_before_and_after_reweighting(case):
 
 @each_case
 def test_outlier_map(case):
-    found, expected = robust_regression(*table(case)).outlier_map(), case["expected"]["outlier_map"]
+    found, expected = (
+        robust_regression(*table(case)).outlier_map(calibrate=False),
+        case["expected"]["outlier_map"],
+    )
     assert found.distance_cutoff == pytest.approx(expected["distance_cutoff"])
     borderline = set(expected["borderline"])
     for kind in ("vertical", "good_leverage", "bad_leverage"):

@@ -75,11 +75,19 @@ class Design:
         by_row: Floats = self.rounding(coef) + 4 * SCALE_FLOOR * sizes
         return by_row
 
-    def conditioned(self, weights: Floats) -> "Design":
-        """Return the design in a basis in which normal equations with these weights are accurate."""
-        if _is_well_conditioned(self.standard, weights):
+    def for_equal_weights(self) -> "Design":
+        """Return the design in a basis in which unweighted normal equations are accurate."""
+        if _is_well_conditioned(self.standard, self.standard[0]):
             return self.unconditioned()
-        return self._in_basis(_triangle(self.standard, weights))
+        triangle = _triangle(self.standard, self.standard[0])
+        swamped = np.abs(triangle.diagonal()) <= 1e-13 * np.linalg.norm(triangle, axis=0)
+        if swamped.any():
+            name = self.terms[int(np.argmax(swamped)) - 1]
+            message = (
+                f"column {name!r} has values so far out that least squares loses every digit; use mm or lts"
+            )
+            raise InputError(message, column=name)
+        return self._in_basis(triangle)
 
     def unconditioned(self) -> "Design":
         """Return the design with the standardised columns as its basis."""

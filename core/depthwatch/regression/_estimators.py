@@ -6,12 +6,12 @@ from functools import partial
 from math import sqrt
 
 import numpy as np
-from scipy.special import chdtri, ndtri
+from scipy.special import chdtri
 
 from depthwatch._inputs import Floats, Seed, as_generator
 from depthwatch.regression import _covariance
 from depthwatch.regression._deepest import EXACT_LINE_ROWS, deepest_line, depth_of, median_sweep
-from depthwatch.regression._descent import S_TUNING
+from depthwatch.regression._descent import S_TUNING, s_scale
 from depthwatch.regression._design import Design
 from depthwatch.regression._lms import least_median
 from depthwatch.regression._problem import Problem
@@ -63,7 +63,7 @@ class Estimate:
 
 
 def _least_squares(problem: Problem, settings: Settings) -> Estimate:
-    design = problem.design.conditioned(problem.design.data[0])
+    design = problem.design.for_equal_weights()
     coef = weighted_fit(design.data, design.data[0])
     residuals = residuals_of(design.data, coef)
     squares = float(residuals @ residuals)
@@ -75,7 +75,7 @@ def _least_squares(problem: Problem, settings: Settings) -> Estimate:
 
 
 def _m(problem: Problem, settings: Settings, *, bisquare: bool) -> Estimate:
-    design = problem.design.conditioned(problem.design.data[0])
+    design = problem.design.for_equal_weights()
     tuning = tuning_constant(settings.efficiency, bisquare=bisquare)
     start = weighted_fit(design.data, design.data[0], passes=1)
     coef, scale, converged = m_estimate(design.data, start, tuning=tuning, bisquare=bisquare)
@@ -129,7 +129,7 @@ def _mallows(problem: Problem, settings: Settings) -> Estimate:
     start = _s(problem, settings)
     if start.is_exact:
         return start
-    leverage = problem.leverage
+    leverage = problem.leverage(calibrate=False)
     bound = float(chdtri(max(len(leverage.columns), 1), 0.05))
     row_weights = bound / np.maximum(leverage.distances**2, bound)
     tuning = tuning_constant(settings.efficiency, bisquare=False)
@@ -172,9 +172,7 @@ def _least_median(problem: Problem, settings: Settings) -> Estimate:
     coef = least_median(design, h=h, starts=settings.starts, rng=as_generator(settings.seed))
     residuals = residuals_of(design.data, coef)
     width = float(np.partition(np.abs(residuals), h - 1)[h - 1])
-    # The h-th of n absolute errors lies near this quantile, once the p rows spent on the fit are set aside.
-    share = (h - design.p) / (design.n - design.p + 1)
-    scale = width / ndtri((1 + share) / 2) * (1 + 5 / (design.n - design.p))
+    scale = s_scale(residuals, design.p, width, 1e-10)  # the band itself is too narrow, having been minimised
     weights = (np.abs(residuals) <= OUTLIER_CUTOFF * scale).astype(np.float64)
     return Estimate(design, coef, residuals, scale, width * design.unit * width * design.unit, weights)
 

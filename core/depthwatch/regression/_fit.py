@@ -196,11 +196,13 @@ def _fit(problem: Problem, method: str, settings: Settings) -> RegressionResult:
     if not estimate.converged:
         notes.append(f"The {method} iterations did not converge; the fit is the last of them.")
     design, root = estimate.design, None
-    if estimate.covariance is not None and np.isfinite(estimate.covariance).all():
-        variances, axes = np.linalg.eigh(estimate.covariance)
-        root = design.to_original() @ (axes * np.sqrt(np.abs(variances)))
-    elif estimate.covariance is not None:
-        notes.append(f"The rows that {method} trusts do not determine every coefficient: no standard errors.")
+    if (covariance := estimate.covariance) is not None:
+        if np.isfinite(covariance).all() and covariance.diagonal().min() > 0:
+            errors = np.sqrt(covariance.diagonal())  # eigenvalues keep their digits only on a common scale
+            variances, axes = np.linalg.eigh(covariance / errors / errors[:, None])
+            root = design.to_original() * errors @ (axes * np.sqrt(np.abs(variances)))
+        else:
+            notes.append(f"The rows that {method} trusts do not determine the standard errors.")
     fitted = estimate.coef @ design.data[:-1] * design.unit + design.centre[-1]
     return RegressionResult(
         method=method,
@@ -226,8 +228,9 @@ def _on_its_plane(estimate: Estimate, *, objective: float) -> Estimate:
     """Refit an exact fit on the rows that it holds, and give the others weight 0."""
     design, coef, residuals = estimate.design, estimate.coef, estimate.residuals
     for _ in range(2):
-        weights = (np.abs(residuals) <= 4 * design.rounding_by_row(coef)).astype(np.float64)
-        coef = weighted_fit(design.data, weights, coef)
+        rounding = design.rounding_by_row(coef)
+        weights = (np.abs(residuals) <= 4 * rounding).astype(np.float64)
+        coef = weighted_fit(design.data, weights * (rounding.min() / rounding) ** 2, coef)
         residuals = residuals_of(design.data, coef)
     raw = None if estimate.raw is None else (coef, 0.0)
     return replace(
@@ -239,4 +242,5 @@ def _on_its_plane(estimate: Estimate, *, objective: float) -> Estimate:
         weights=weights,
         covariance=None,
         raw=raw,
+        converged=True,
     )

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
 from depthwatch._inputs import Bools, Floats, as_generator
 from depthwatch.regression._design import Design, make_design
@@ -24,6 +25,7 @@ class Leverage:
     """Each row's robust distance in the continuous predictors, which `columns` names."""
 
     distances: Floats
+    cutoff: float
     columns: tuple[str, ...]
     notes: tuple[str, ...] = ()
 
@@ -44,21 +46,20 @@ class Problem:
         spread[self.complete] = values
         return spread
 
-    @cached_property
-    def leverage(self) -> Leverage:
-        """MCD distances. They can cost more than a fit, so they wait until they are asked for."""
+    def leverage(self, *, calibrate: bool) -> Leverage:
+        """Return MCD distances. They can cost more than a fit, so they wait until they are asked for."""
         design = self.design
         continuous = [j for j in range(1, design.p) if not design.tied[j]]
         names = tuple(design.terms[j - 1] for j in continuous)
         if not continuous:
-            return Leverage(np.zeros(design.n), names)
+            return Leverage(np.zeros(design.n), 1.0, names)
         rows = np.sort(as_generator(None).choice(design.n, min(design.n, _SCATTER_ROWS), replace=False))
         sample = design.standard[np.ix_(np.array(continuous), rows)].T
-        found = robust_scatter(sample, calibrate=False)
-        centre, notes = found.location, []
+        found = robust_scatter(sample, calibrate=calibrate)
+        centre, cutoff, notes = found.location, found.cutoff, []
         if found.exact_fit:
             notes.append("Most rows' predictors lie on one plane, so leverage is measured column by column.")
-            centre = np.median(sample, axis=0)
+            centre, cutoff = np.median(sample, axis=0), float(np.sqrt(chdtri(len(names), 0.025)))
             whitening = np.diag(NORMAL_MAD / np.maximum(np.median(np.abs(sample - centre), axis=0), 1e-3))
         else:
             whitening = np.linalg.inv(np.linalg.cholesky(found.scatter))
@@ -66,7 +67,7 @@ class Problem:
         for start in range(0, design.n, _SCATTER_ROWS):
             chunk = design.standard[continuous, start : start + _SCATTER_ROWS] - centre[:, None]
             distances[start : start + _SCATTER_ROWS] = np.linalg.norm(whitening @ chunk, axis=0)
-        return Leverage(distances, names, tuple(notes))
+        return Leverage(distances, cutoff, names, tuple(notes))
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

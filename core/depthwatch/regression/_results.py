@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtri, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
 from depthwatch._inputs import Bools, Floats, Ints
 from depthwatch.errors import InputError
@@ -124,11 +124,14 @@ class RegressionResult:
         """Return the lower and upper confidence limits of the fit, not of a single response, at new rows."""
         return self._limits(np.insert(self._problem.encoding.encode(x), 0, 1.0, axis=1), level)
 
-    def outlier_map(self) -> OutlierMap:
-        """Class each row by its residual and its leverage (Rousseeuw and van Zomeren, 1990)."""
-        leverage = self._problem.leverage
-        cutoff = float(np.sqrt(chdtri(max(len(leverage.columns), 1), 0.025)))
-        distances = self._problem.on_input_rows(leverage.distances.copy(), np.nan)
+    def outlier_map(self, *, calibrate: bool = True) -> OutlierMap:
+        """Class each row by its residual and its leverage (Rousseeuw and van Zomeren, 1990).
+
+        `calibrate=False` gives the textbook distances, which in small samples mark many clean rows.
+        """
+        leverage = self._problem.leverage(calibrate=calibrate)
+        cutoff = leverage.cutoff
+        distances = self._problem.on_input_rows(leverage.distances, np.nan)
         if self.exact_fit:
             standardised = np.where(self.outliers, np.copysign(np.inf, self.residuals), 0 * self.residuals)
         else:
@@ -147,7 +150,8 @@ class RegressionResult:
             columns |= {"std. error": errors, f"{share} from": lower, "to": upper}
             columns["p"] = [f"{p:.2g}" for p in p_values]
         flagged = np.flatnonzero(self.outliers) + 1
-        rows = f" (rows {listed([str(row) for row in flagged[:11]])})" if len(flagged) else ""
+        numbers = listed([str(row) for row in flagged[:11]])
+        rows = f" (row{'s' * (len(flagged) > 1)} {numbers})" if numbers else ""
         heading = f"Regression by {self.method} on {self.n_rows:,} rows"
         return "\n".join(
             [

@@ -17,7 +17,8 @@ _MAX_STEPS = 2000
 
 def huber_weights(standardised: Floats, tuning: float) -> Floats:
     """Return min(1, c / |u|)."""
-    return tuning / np.maximum(np.abs(standardised), tuning)
+    weights: Floats = tuning / np.maximum(np.abs(standardised), tuning)
+    return weights
 
 
 def bisquare_weights(standardised: Floats, tuning: float) -> Floats:

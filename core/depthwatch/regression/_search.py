@@ -87,7 +87,7 @@ class _Search:
         affordable = min(max(_FINAL_CELLS * self.starts // 500 // data.size, 1), self.keep // 2)
         fits = ranking.fits[ranking.scales <= ranking.scales[0] * _NEARLY_AS_LOW][: affordable + 2]
         final = self._improve(data, self._improve(data, fits, steps=1).fits[:affordable], steps=500)
-        # The trimmed sum has many shallow minima, and the gaps between them say how far to look.
+        # The trimmed sum has many shallow minima; the gaps between them say how far to look.
         for _ in range(_HOPS if self.h else 0):
             near = final.fits[final.scales <= final.scales[0] / _CLEARLY_LOWER][: self.keep]
             if len(near) > 1:
@@ -116,7 +116,7 @@ class _Search:
         return ranking + guide if guide.scales[0] < _CLEARLY_LOWER * ranking.scales[0] else ranking
 
     def _without_capture(self, ranking: _Ranking, guides: Floats) -> tuple[_Ranking, tuple[str, ...]]:
-        """Prefer a rival to a winner that leans on a distant group, and mention one that is nearly as good."""
+        """Prefer a rival to a winner that leans on a distant group; mention one that is nearly as good."""
         rival = find_rival(self.sample, ranking.fits[0], np.vstack([guides, ranking.fits[1:]]))
         if rival is None:
             return ranking, ()

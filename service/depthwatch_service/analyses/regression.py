@@ -59,6 +59,10 @@ class Options(AnalysisOptions):
     starts: Annotated[int, Field(ge=1, le=100_000)] | None = Field(
         None, description="Random starts of the search. By default 500, or fewer beyond 30 coefficients."
     )
+    calibrate: bool = Field(
+        True,
+        description="Correct the map's distances for the sample's size. If off, they are the textbook's.",
+    )
     depth_of: list[float] | None = Field(
         None, description="Also give the regression depth of these coefficients, the intercept first."
     )
@@ -182,7 +186,8 @@ def work(data: Data, options: Options) -> float:
     costs = {"ls": passes / 5, "huber": passes, "bisquare": passes, "lms": 5 * (passes + search)}
     costs["deepest"] = 0.3 + 1e-6 * n * p
     fits = sum(costs.get(method, passes + search) for method in {options.method, *options.compare})
-    return fits * (1 + len(_SWEEP) * (options.sensitivity is not None)) + passes + search
+    outlier_map = passes + 2 * search
+    return fits * (1 + len(_SWEEP) * (options.sensitivity is not None)) + outlier_map
 
 
 def run(data: Data, options: Options) -> Result:
@@ -195,7 +200,7 @@ def run(data: Data, options: Options) -> Result:
     shared |= {"categorical": categorical, "rng": options.seed}
     fits = compare_regressions(x, y, methods=[options.method, *options.compare], **shared).fits
     fit = fits[options.method]
-    found = fit.outlier_map()
+    found = fit.outlier_map(calibrate=options.calibrate)
     notes = [*(note for one in fits.values() for note in one.notes), *found.notes]
     prediction = depth = sensitivity = None
     if data.second is not None:
