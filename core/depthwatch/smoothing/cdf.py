@@ -65,7 +65,8 @@ class KernelCdf(Estimate):
             ranks = np.ceil(levels * n).astype(np.int64)
             ranks += ranks / n < levels  # levels * n may have rounded either way
             ranks -= (ranks - 1) / n >= levels
-            return sample.values[np.maximum(ranks, 1) - 1]
+            chosen: Floats = sample.values[np.maximum(ranks, 1) - 1]
+            return chosen
         start = sample.lower if math.isfinite(sample.lower) else self._smoother.extent()[0]
         first, last = levels.searchsorted([sample.n_lower / n, (n - sample.n_upper) / n], "right")
         found = np.full(len(levels), sample.upper)
