@@ -18,7 +18,9 @@ _RESTLESS = 1.25
 # Alarms are counted at this rate, where the simulation has plenty; rarer ones follow the tail's slope.
 _COUNTED_EVERY = 800
 # The limits are themselves estimates, and their errors add alarms on average.
-_MARGIN = 1.15
+_MARGIN = 1.2
+# Far out, statistics pass their limits together less often, so each step up saves fewer alarms.
+_STEEPNESS = 1.1
 _CALM_EVERY = 300
 
 
@@ -37,9 +39,7 @@ def score_weights(design: Design, replicas: Replicas) -> Floats:
     variances = []
     for draw in range(_PILOT_DRAWS):
         fit, reference, live = replicas.draw(_LIVE_ROWS // 2, design.patience, outliers=draw % 4 > 0)
-        scoring = fit_scoring(
-            fit.model, fit.structure.wandering, reference, fit.filtered, design.patience, design.tails
-        )
+        scoring = fit_scoring(fit, reference, design.patience, design.tails)
         filtered = filter_afresh(fit.model, live, design.patience)
         variances.append(slow_variances(scoring, live, filtered, design.patience, BLOCK))
     variance = np.mean(variances, axis=0)
@@ -62,7 +62,7 @@ def calibrate(design: Design, replicas: Replicas, false_alarm_every: int, rng: n
     heights = np.max((peaks - location) / scale, axis=2)
     calm = float(np.quantile(heights, 1 - BLOCK / _CALM_EVERY))
     counted = min(false_alarm_every, _COUNTED_EVERY)
-    height = _height_for(heights, calm, counted) + _MARGIN * np.log(_MARGIN * false_alarm_every / counted)
+    height = _height_for(heights, calm, counted) + _STEEPNESS * np.log(_MARGIN * false_alarm_every / counted)
     return Limits(location + scale * height, location + scale * min(calm, height - 0.5))
 
 

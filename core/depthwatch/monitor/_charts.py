@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from depthwatch._compile import summing_kernel
-from depthwatch._inputs import Floats, Ints
-from depthwatch.monitor._scores import Singles, families
+from depthwatch._inputs import Ints
+from depthwatch.monitor._filter import WILD
+from depthwatch.monitor._scores import STANDARDISED, Singles, families
 from depthwatch.monitor.settings import MonitorSettings
 
 # The share of wild rows that the promise allows for, beyond those of the reference.
@@ -36,7 +38,7 @@ class Statistic:
 class Plan(NamedTuple):
     """The statistics of scores, as the kernel takes them."""
 
-    layout: Ints  # [statistic]: method, first score, number of scores, place in the sums
+    layout: Ints  # [statistic]: method, first score, number of scores, place in the sums, skips wild rows
     tuning: Singles
     slack: Singles  # [score]: how far its mean may stray unnoticed
     caps: Singles  # CUSUMs stop here, so that they come down soon after a change ends
@@ -90,10 +92,10 @@ def bernoulli_allowance(usual: float, changed: float) -> float:
 def plan_for(table: list[Statistic], d: int) -> Plan:
     """Lay out the statistics of scores, without slack or caps."""
     of_scores = [line for line in table if line.method != WINDOW]
-    layout, used = np.zeros((len(of_scores), 4), np.int64), 0
+    layout, used = np.zeros((len(of_scores), 5), np.int64), 0
     for s, line in enumerate(of_scores):
         place = families(d)[line.family]
-        layout[s] = line.method, place.start, place.stop - place.start, used
+        layout[s] = line.method, place.start, place.stop - place.start, used, line.family in STANDARDISED
         used += (place.stop - place.start) * (2 if line.method == EITHER else 1)
     tuning = np.array([line.tuning for line in of_scores], np.float32)
     slack = np.zeros(families(d)["wild"].stop, np.float32)
@@ -107,14 +109,14 @@ def fresh_sums(plan: Plan) -> Singles:
 
 
 @summing_kernel
-def accumulate(plan: Plan, sums: Singles, scores: Singles, out: Singles) -> None:
+def accumulate(plan: Plan, sums: Singles, scores: Singles, verdicts: NDArray[np.int8], out: Singles) -> None:
     """Write each row's statistics to the first columns of `out`."""
     zero = np.float32(0.0)
     # Floats that are not negative order as their bits do, and only an integer maximum is vectorised.
     bits = sums.view(np.int32)
     out_bits = out.view(np.int32)
     for s in range(len(plan.layout)):
-        method, tuning, cap = plan.layout[s, 0], plan.tuning[s], plan.caps[s]
+        method, tuning, cap, skips_wild = plan.layout[s, 0], plan.tuning[s], plan.caps[s], plan.layout[s, 4]
         first, count, at = (
             np.uint64(plan.layout[s, 1]),
             np.uint64(plan.layout[s, 2]),
@@ -123,10 +125,12 @@ def accumulate(plan: Plan, sums: Singles, scores: Singles, out: Singles) -> None
         span = count + count if method == EITHER else count
         sign = np.float32(-1.0 if method == DOWN else 1.0)
         for t in range(len(scores)):
+            # A wild row is no evidence either way, so it must not wear down what has built up.
+            heed = np.float32(0.0 if skips_wild and verdicts[t] == WILD else 1.0)
             if method == LENGTH:
                 total = zero
                 for i in range(count):
-                    average = sums[at + i] + tuning * (scores[t, first + i] - sums[at + i])
+                    average = sums[at + i] + heed * tuning * (scores[t, first + i] - sums[at + i])
                     sums[at + i] = average
                     excess = max(abs(average) - plan.slack[first + i], zero)
                     total += excess * excess
@@ -138,10 +142,10 @@ def accumulate(plan: Plan, sums: Singles, scores: Singles, out: Singles) -> None
             else:
                 for i in range(count):
                     step = sign * scores[t, first + i] - tuning - plan.slack[first + i]
-                    sums[at + i] = min(max(sums[at + i] + step, zero), cap)
+                    sums[at + i] = min(max(sums[at + i] + heed * step, zero), cap)
                 for i in range(span - count):
                     step = -scores[t, first + i] - tuning - plan.slack[first + i]
-                    sums[at + count + i] = min(max(sums[at + count + i] + step, zero), cap)
+                    sums[at + count + i] = min(max(sums[at + count + i] + heed * step, zero), cap)
             largest = np.int32(0)
             for i in range(span):
                 largest = max(largest, bits[at + i])

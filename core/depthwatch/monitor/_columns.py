@@ -34,20 +34,22 @@ class Columns(NamedTuple):
     def scaled(self, rows: Floats) -> Floats:
         """Return rows as the model sees them: centred, in robust units, constant columns at 0."""
         scaled = np.empty_like(rows)
-        scale_rows(self.centre, self.unit, self.constant, True, rows, scaled)
+        _scale(self.centre, self.unit, self.constant, rows, scaled)
         return scaled
 
 
 @kernel
-def scale_rows(
-    centre: Floats, unit: Floats, constant: Bools, blank_constant: bool, rows: Floats, out: Floats
-) -> None:
-    """Write rows in robust units to `out`; with `blank_constant`, constant columns are always 0."""
+def in_units(value: float, centre: float, unit: float) -> float:
+    """Return a value in a column's robust units; NaN stays NaN."""
+    scaled = (value - centre) / unit
+    return FARTHEST if scaled > FARTHEST else -FARTHEST if scaled < -FARTHEST else scaled
+
+
+@kernel
+def _scale(centre: Floats, unit: Floats, constant: Bools, rows: Floats, out: Floats) -> None:
     for t in range(len(rows)):
         for j in range(len(centre)):
-            value = (rows[t, j] - centre[j]) / unit[j]
-            value = FARTHEST if value > FARTHEST else -FARTHEST if value < -FARTHEST else value
-            out[t, j] = 0.0 if blank_constant and constant[j] else value
+            out[t, j] = 0.0 if constant[j] else in_units(rows[t, j], centre[j], unit[j])
 
 
 def describe_columns(reference: Floats) -> Columns:

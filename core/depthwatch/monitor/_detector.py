@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 
 from depthwatch._inputs import Floats
 from depthwatch.monitor._baseline import Baseline
-from depthwatch.monitor._columns import scale_rows
 from depthwatch.monitor._effect import SURELY_LARGE, fresh_gate_state, size_up
 from depthwatch.monitor._frame import window_of
 from depthwatch.monitor._panel import Run
-from depthwatch.monitor._scores import Singles
+from depthwatch.monitor._scores import Singles, chunk_rows
 from depthwatch.monitor._sliding import Reports
 
 
@@ -20,21 +19,20 @@ class Detector:
 
     def __init__(self, baseline: Baseline) -> None:
         self.baseline = baseline
-        self.run = Run(baseline.panel)
+        self.run = Run(baseline.panel, baseline.reporting)
+        self._ungated = np.full(chunk_rows(len(baseline.columns.unit)), SURELY_LARGE, np.int8)
         self._gate = fresh_gate_state(baseline.gate)
 
     def advance(
         self, rows: Floats, raw: Floats, reports: Reports | None, made: int
     ) -> tuple[NDArray[np.int8], Singles, NDArray[np.int8]]:
         """Judge `rows`, and report windows of `raw`. Return verdicts, statistics and the gate's sizes."""
-        baseline, columns = self.baseline, self.baseline.columns
-        scaled, values = np.empty_like(rows), np.empty_like(rows)
-        scale_rows(columns.centre, columns.unit, columns.constant, True, rows, scaled)
-        scale_rows(columns.centre, columns.unit, columns.constant, False, raw, values)
-        filtered, statistics = self.run.advance(scaled, values, baseline.reporting, reports, made)
-        sizes = np.full(len(rows), SURELY_LARGE, np.int8)
-        if baseline.gate.least:
-            size_up(baseline.gate, self._gate, scaled, filtered.verdicts, sizes)
+        gate, scaled = self.baseline.gate, self.baseline.columns.scaled(rows)
+        filtered, statistics = self.run.advance(scaled, raw, reports, made)
+        sizes = self._ungated
+        if gate.least:
+            sizes = np.empty(len(rows), np.int8)
+            size_up(gate, self._gate, scaled, filtered.verdicts, sizes)
         return filtered.verdicts, statistics, sizes
 
     def arrays(self) -> dict[str, Any]:
@@ -45,7 +43,7 @@ class Detector:
             "scores": run.scores,
             "sums": run.sums,
             "previous": run.previous,
-            "held": run.held,
+            "held": [window.held for window in run.windows],
             "points": [window.points for window in run.windows],
             "values": main.values,
             "wild": main.wild,

@@ -1,5 +1,6 @@
 """Find what changed and when: the likeliest of a few simple changes, over every recent onset."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -55,9 +56,7 @@ class _Recent:
     def products(self, left: Floats, right: Floats) -> Floats:
         """Return [length][i][j]: the sum of left[i] * right[j] over that many last rows."""
         edges = len(left) - np.append(0, self.lengths)
-        return np.cumsum(
-            [left[a:b].T @ right[a:b] for b, a in zip(edges[:-1], edges[1:], strict=True)], axis=0
-        )
+        return np.cumsum([left[a:b].T @ right[a:b] for b, a in pairwise(edges)], axis=0)
 
     def excess(self, flags: Bools) -> Floats:
         """Return [length]: the log likelihood ratio for more flags than outliers explain."""
@@ -76,16 +75,19 @@ class _Recent:
 def diagnose(baseline: Baseline, rows: Floats, longest: int, fired: tuple[str, ...]) -> Diagnosis:
     """Explain the last of the scaled `rows`, by a change that began at most `longest` rows ago."""
     recent = _Recent(baseline, rows, longest)
-    found = max(
-        (test(recent) for test in (_shift, _spread, _correlation, _dynamics)), key=lambda one: one.evidence
-    )
+    candidates = [test(recent) for test in (_shift, _spread, _correlation, _dynamics)]
+    # In a near tie, the chart that fired knows best.
+    found = max(candidates, key=lambda one: one.evidence + (one.change == fired[0]))
     gross = recent.excess(recent.wild & ~recent.used)
+    run = int(np.argmin(np.append(recent.wild[::-1], False)))
     if "level" in fired:
-        length = recent.lengths[gross.argmax()] if gross.max() > _SIGNIFICANT else baseline.panel.patience
-        if found.change != "location" or found.length < length:
-            return _far_rows(recent, min(int(length), longest), has_stepped=True)
-    if gross.max() > found.evidence:
-        return _far_rows(recent, int(recent.lengths[gross.argmax()]), has_stepped=False)
+        run = max(run, baseline.panel.patience)
+    if gross.max() > found.evidence or (
+        "level" in fired and (found.change != "location" or found.length < run)
+    ):
+        step = _step(recent, min(run, longest)) if run >= 3 else None
+        if step is not None or gross.max() > _SIGNIFICANT:
+            return step or _scattered(recent, int(recent.lengths[gross.argmax()]))
     return found
 
 
@@ -172,25 +174,34 @@ def _dynamics(recent: _Recent) -> Diagnosis:
     return recent.best("dynamics", evidence - 1.5, np.sqrt(2 * ratios.max(axis=2)))
 
 
-def _far_rows(recent: _Recent, length: int, *, has_stepped: bool) -> Diagnosis:
-    """Tell a large step, a much wider spread and a burst of outliers apart, from the last `length` rows."""
-    model, portrait, rows = recent.model, recent.baseline.portrait, recent.rows
-    d = rows.shape[1]
-    before = np.where(model.persistence > 0.25, level_before(rows, length, portrait.level), portrait.level)
-    away = np.nan_to_num(rows[-length:] - before)
+def _away(recent: _Recent, length: int) -> Floats:
+    """Return how far the last rows lie from where each column was."""
+    level = recent.baseline.portrait.level
+    before = np.where(recent.model.persistence > 0.25, level_before(recent.rows, length, level), level)
+    return np.nan_to_num(recent.rows[-length:] - before)
+
+
+def _step(recent: _Recent, length: int) -> Diagnosis | None:
+    """Return a change of location, if the last rows keep close to a new level or move steadily to one."""
+    away, now = _away(recent, length), recent.model.now
     step = np.median(away, axis=0)
-    moves = np.linalg.norm(np.diff(away, axis=0) @ model.now, axis=1)
-    steady = length < 2 or np.median(moves) <= max(
-        1.6 * np.sqrt(2 * d), 0.35 * np.linalg.norm(step @ model.now)
-    )
-    nearly_all = recent.wild[-length:].mean() >= 0.8
-    if steady and (has_stepped or nearly_all):
-        return Diagnosis("location", length, np.abs(step) / model.spread, recent.seen, np.inf)
-    sizes = np.abs(away[recent.wild[-length:]] if recent.wild[-length:].any() else away)
-    scores = np.median(sizes, axis=0) / model.spread
-    if nearly_all and abs(np.mean(np.sign(away[:, scores.argmax()]))) < 0.9:
+    about = np.median(np.linalg.norm((away - step) @ now, axis=1))
+    moves = np.median(np.linalg.norm(np.diff(away, axis=0) @ now, axis=1)) if length > 1 else 0.0
+    if about > 1.5 * np.sqrt(len(step)) and min(moves, 2 * about) > 0.35 * np.linalg.norm(step @ now):
+        return None
+    return Diagnosis("location", length, np.abs(step) / recent.model.spread, recent.seen, np.inf)
+
+
+def _scattered(recent: _Recent, length: int) -> Diagnosis:
+    """Tell a much wider spread from a burst of outliers."""
+    away, wild, spread = _away(recent, length), recent.wild[-length:], recent.model.spread
+    scores = np.median(np.abs(away[wild] if wild.any() else away), axis=0) / spread
+    if (
+        wild.mean() >= 0.8
+        and np.mean(np.abs(np.sign(away).mean(axis=0)), where=scores >= scores.max() / 2) < 0.8
+    ):
         return Diagnosis(
-            "scale", length, scores, recent.seen, np.inf, np.sqrt(np.mean(away**2, axis=0)) / model.spread
+            "scale", length, scores, recent.seen, np.inf, np.sqrt(np.mean(away**2, axis=0)) / spread
         )
     return Diagnosis("burst", length, scores, recent.wild, np.inf)
 

@@ -12,7 +12,7 @@ from depthwatch.monitor._scores import Singles
 
 # The places in an incident's counters.
 IS_OPEN, STREAK, HOLD, SINCE_END, MUTED, CLEAR_ROWS, OPEN_ROWS = range(7)
-OPENS, ENDS = 1, 2
+CLOSED, OPENS, STAYS_OPEN, ENDS = range(4)
 _LONGEST_HOLD = 16
 _RELAPSE_WITHIN = 3
 # How long a slow statistic may take to come down from a clear change, in holds.
@@ -55,7 +55,10 @@ def decide(
     scores: Floats,
     events: NDArray[np.int8],
 ) -> int:
-    """Write each row's alarm score and whether an incident OPENS or ENDS there; return how many do."""
+    """Write each row's alarm score and what the incident does there; return how often it OPENS or ENDS.
+
+    The statistics are turned into shares of their limits, and 0 where they were not heeded.
+    """
     state, involved, cooling = incident
     count = 0
     for t in range(len(statistics)):
@@ -66,15 +69,17 @@ def decide(
             high = statistics[t, s] > policy.calm[s]
             cooling[s] &= high and state[SINCE_END] < _COOLING * policy.hold
             if cooling[s] or (policy.of_window[s] and state[MUTED]):
+                statistics[t, s] = 0.0
                 continue
             share = statistics[t, s] / policy.alarm[s]
             share = share if sizes[t] == SURELY_LARGE or not policy.gated[s] else min(share, 0.99)
+            statistics[t, s] = share
             if share > score:
                 score, top = share, s
             fast_score = fast_score if policy.slow[s] else max(fast_score, share)
             counts = not (policy.slow[s] and is_clear) and (sizes[t] >= LARGE or not policy.gated[s])
             restless |= counts and (share > 1.0 or (high and involved[s]))
-        scores[t], events[t] = score, 0
+        scores[t], events[t] = score, STAYS_OPEN if state[IS_OPEN] else CLOSED
         state[MUTED] = max(0, state[MUTED] - 1)
         state[SINCE_END] += 1
         state[OPEN_ROWS] += 1
@@ -95,5 +100,5 @@ def decide(
             state[IS_OPEN], state[STREAK] = 1 - state[IS_OPEN], 0
             count += 1
         for s in range(len(involved) if state[IS_OPEN] and score > 1.0 else 0):
-            involved[s] |= statistics[t, s] > policy.calm[s] and not cooling[s]
+            involved[s] |= statistics[t, s] * policy.alarm[s] > policy.calm[s]
     return count

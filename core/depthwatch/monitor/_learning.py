@@ -107,7 +107,9 @@ def as_rows(rows: Any, names: tuple[str, ...], what: str) -> Floats:
 def as_times(timestamps: Any, n: int) -> Floats:
     """Return epoch seconds, NaN where there are none, from numbers or dates."""
     if timestamps is None:
-        return np.full(n, np.nan)
+        times = np.empty(n)
+        times.fill(np.nan)
+        return times
     given = np.atleast_1d(np.asarray(timestamps))
     if given.dtype.kind == "M":
         given = (given - np.datetime64(0, "s")) / np.timedelta64(1, "s")

@@ -3,7 +3,8 @@
 import numpy as np
 
 from depthwatch._inputs import Floats
-from depthwatch.monitor._model import Fit, coefficients_of
+from depthwatch.monitor._equations import coefficients_of
+from depthwatch.monitor._model import Fit
 from depthwatch.monitor._panel import Panel
 from depthwatch.monitor._scores import STANDARDISED, families, slow_variances
 
@@ -11,6 +12,7 @@ _SPAN = 25
 # Up to this many lag terms beyond the columns' own first lags make a plain autoregression.
 _PLAIN_TERMS = 3
 _SLACK_PER_ERROR = 2.5
+_LEVELS_STRAY_MORE = 1.6
 # How far D1 and D2 move, as angles, when the columns' means move by one.
 _ANGLE_PER_SLACK = 0.25
 
@@ -35,5 +37,6 @@ def allow_for_misfit(panel: Panel, fit: Fit, rows: Floats) -> None:
     lags[np.arange(d), 0, np.arange(d)] = fit.model.echo[1] * ~fit.structure.wandering > 0
     slack = _SLACK_PER_ERROR * np.sqrt(max(0, lags.sum() - _PLAIN_TERMS) / (d * n))
     panel.plan.slack[watched] += slack
+    panel.plan.slack[: families(d)["innovation"].stop] *= _LEVELS_STRAY_MORE
     for chart in panel.window_charts:
         chart.centres[:] += _ANGLE_PER_SLACK * slack * np.array([1, 1, -1])

@@ -6,15 +6,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthwatch._inputs import Bools, Floats, Ints, Seed, as_generator
+from depthwatch._inputs import Bools, Floats, Seed, as_generator
 from depthwatch.errors import InputError
 from depthwatch.monitor._alarms import Moment, distribution_alarm, fault_changes, is_about_distribution
+from depthwatch.monitor._batch import Batch
 from depthwatch.monitor._codec import checksum, fill, pack, rebuild, split, unpack
 from depthwatch.monitor._detector import Detector
 from depthwatch.monitor._filter import WILD, fresh_state
 from depthwatch.monitor._frame import dd_depths
 from depthwatch.monitor._history import LATE, REPEATED, ROWS, WILD_ROWS, fresh_history, record
-from depthwatch.monitor._incident import IS_OPEN, MUTED, OPENS, STREAK, decide, fresh_incident
+from depthwatch.monitor._incident import (
+    ENDS,
+    IS_OPEN,
+    MUTED,
+    OPENS,
+    STAYS_OPEN,
+    STREAK,
+    decide,
+    fresh_incident,
+)
 from depthwatch.monitor._learning import NO_REGIME, Knowledge, as_rows, as_times, learn
 from depthwatch.monitor._quality import fresh_watch, screen
 from depthwatch.monitor._regimes import (
@@ -25,8 +35,7 @@ from depthwatch.monitor._regimes import (
     transitions_sentence,
 )
 from depthwatch.monitor._scores import chunk_rows
-from depthwatch.monitor._sliding import empty_reports, windows_up_to
-from depthwatch.monitor.results import Alarm, BaselineSummary, Update, Windows
+from depthwatch.monitor.results import Alarm, BaselineSummary, Update
 from depthwatch.monitor.settings import MonitorSettings
 
 
@@ -46,7 +55,7 @@ class Monitor:
         self._chunk = chunk_rows(d)
         self._detectors = [Detector(baseline) for baseline in baselines]
         self._watch = fresh_watch(d)
-        self._history = fresh_history(d)
+        self._history = fresh_history(d, len(baselines))
         self._incident = fresh_incident(baselines[0].policy)
         self._phase = np.array([knowledge.season.last_position, 0.0])
         filters = tuple(fresh_state(d) for _ in baselines) if len(baselines) > 1 else ()
@@ -90,7 +99,7 @@ class Monitor:
         """Take in one row or many. Bad input is refused whole, and leaves the monitor as it was."""
         raw = as_rows(rows, self.columns, "rows")
         times = as_times(timestamps, len(raw))
-        batch = _Batch(self._count, len(raw), len(self.columns), self.settings)
+        batch = Batch(self._count, len(raw), len(self.columns), self.settings)
         done = 0
         while done < len(raw):
             done += self._take(raw[done : done + self._chunk], times[done : done + self._chunk], batch)
@@ -122,7 +131,7 @@ class Monitor:
     @property
     def transitions(self) -> dict[str, Any]:
         """How often a window of one regime (row) was followed by one of another (column)."""
-        return {"regimes": [*self.summary.regimes, NO_REGIME], "counts": self._transitions.counts.tolist()}
+        return {"regimes": [*self.summary.regimes, NO_REGIME], "counts": self._history.transitions.tolist()}
 
     @property
     def rows_until_relearn(self) -> int | None:
@@ -180,15 +189,19 @@ class Monitor:
         packed, rest = split(state)
         monitor = cls(rebuild(Knowledge, unpack(packed)), packed)
         if running is not None or rest:
-            stored = unpack(rest if running is None else running)
-            if stored.get("baseline") != checksum(packed):
-                raise InputError("this running state belongs to another baseline")
-            monitor._count, monitor._regime, monitor._normal_since = stored["place"]
-            monitor._open = {fields["key"]: Alarm.from_dict(fields) for fields in stored["open"]}
-            fill(monitor._arrays(), stored["arrays"])
-            for detector in monitor._detectors:
-                detector.resume(monitor._count)
+            monitor.restore(rest if running is None else running)
         return monitor
+
+    def restore(self, running: bytes) -> None:
+        """Go back, or forward, to a `running_state()` of the same baseline."""
+        stored = unpack(running)
+        if stored.get("baseline") != checksum(self._packed):
+            raise InputError("this running state belongs to another baseline")
+        self._count, self._regime, self._normal_since = stored["place"]
+        self._open = {fields["key"]: Alarm.from_dict(fields) for fields in stored["open"]}
+        fill(self._arrays(), stored["arrays"])
+        for detector in self._detectors:
+            detector.resume(self._count)
 
     def _arrays(self) -> dict[str, Any]:
         return {
@@ -201,7 +214,7 @@ class Monitor:
             "transitions": self._transitions,
         }
 
-    def _take(self, raw: Floats, times: Floats, batch: "_Batch") -> int:
+    def _take(self, raw: Floats, times: Floats, batch: Batch) -> int:
         """Take rows up to the first at which a column's fault changes, and return how many that is."""
         knowledge = self._knowledge
         rows, faults = np.empty_like(raw), self._watch.fault.tobytes()
@@ -238,7 +251,7 @@ class Monitor:
             )
             self._incident.counters[STREAK] *= self._incident.counters[IS_OPEN]
 
-    def _judge(self, rows: Floats, raw: Floats, times: Floats, batch: "_Batch") -> None:
+    def _judge(self, rows: Floats, raw: Floats, times: Floats, batch: Batch) -> None:
         n, made = len(rows), batch.made(self._count)
         judged = [
             detector.advance(rows, raw, None if k else batch.reports, made)
@@ -247,91 +260,47 @@ class Monitor:
         verdicts, statistics, sizes = judged[self._regime]
         baseline = self._knowledge.baselines[self._regime]
         scores, events = np.empty(n), np.empty(n, np.int8)
-        was_open = bool(self._incident.counters[IS_OPEN])
         if decide(baseline.policy, self._incident, statistics, sizes, scores, events):
-            for t in np.flatnonzero(events).tolist():
+            for t in np.flatnonzero((events == OPENS) | (events == ENDS)).tolist():
                 moment = self._moment(rows[: t + 1], times[: t + 1])
                 if events[t] == OPENS:
-                    shares = statistics[t] / baseline.policy.alarm * ~self._incident.cooling
                     longest = self._count + t + 1 - self._normal_since
-                    self._announce(distribution_alarm(moment, baseline, self.columns, shares, longest), batch)
+                    alarm = distribution_alarm(moment, baseline, self.columns, statistics[t], longest)
                 else:
                     self._normal_since = max(0, self._count + t + 1 - baseline.policy.hold)
-                    self._announce(
-                        moment.resolve(next(filter(is_about_distribution, self._open.values()))), batch
-                    )
+                    alarm = moment.resolve(next(filter(is_about_distribution, self._open.values())))
+                self._announce(alarm, batch)
         last = batch.made(self._count + n)
-        ends = batch.reports.counts[0, made:last]
-        if last > made:
-            in_incident = (np.cumsum(events != 0)[ends - self._count] + was_open) % 2 == 1
-            batch.regime[made:last] = np.where(in_incident, -1, self._regime)
-            self._note_transitions(batch.regime[made:last], ends - self._count, rows, times, batch)
-        record(self._history, rows, times, verdicts, scores, ends, batch.marks[made:last])
-        batch.wild[self._count - batch.start :][:n] = verdicts == WILD
+        if len(self._detectors) > 1:
+            for t in (batch.reports.counts[0, made:last] - self._count).tolist():
+                regime = -1 if events[t] in (OPENS, STAYS_OPEN) else self._regime
+                self._note_window(regime, rows[: t + 1], times[: t + 1], batch)
+        if record(
+            self._history, rows, times, verdicts, scores, events, self._regime, batch.reports, made, last
+        ):
+            batch.outlier_rows.append(np.flatnonzero(verdicts == WILD) + self.next_row)
         self._count += n
 
-    def _note_transitions(
-        self, labels: Ints, ends: Ints, rows: Floats, times: Floats, batch: "_Batch"
-    ) -> None:
-        state = self._transitions
-        if len(self._detectors) == 1:
-            path = np.append(int(state.marks[0]), labels % 2)
-            np.add.at(state.counts, (path[:-1][path[:-1] >= 0], path[1:][path[:-1] >= 0]), 1)
-            state.marks[0] = path[-1]
-            return
-        for label, t in zip(labels.tolist(), ends.tolist(), strict=True):
-            evidence = note_window(state, label, self.summary.false_alarm_every / self.settings.step)
-            alarm = next((alarm for alarm in self._open.values() if alarm.change == "transitions"), None)
-            if alarm is None and evidence > 1:
-                moment, length = (
-                    self._moment(rows[: t + 1], times[: t + 1]),
-                    int(state.marks[2]) * self.settings.step,
-                )
-                self._announce(
-                    moment.alarm("transitions", length, transitions_sentence(state, self.summary.regimes)),
-                    batch,
-                )
-            elif alarm is not None and evidence == 0:
-                self._announce(self._moment(rows[: t + 1], times[: t + 1]).resolve(alarm), batch)
+    def _note_window(self, regime: int, rows: Floats, times: Floats, batch: Batch) -> None:
+        state, step = self._transitions, self.settings.step
+        evidence = note_window(state, regime, self.summary.false_alarm_every / step)
+        alarm = next((alarm for alarm in self._open.values() if alarm.change == "transitions"), None)
+        if alarm is None and evidence > 1:
+            sentence = transitions_sentence(state, self.summary.regimes)
+            self._announce(
+                self._moment(rows, times).alarm("transitions", int(state.marks[2]) * step, sentence), batch
+            )
+        elif alarm is not None and evidence == 0:
+            self._announce(self._moment(rows, times).resolve(alarm), batch)
 
     def _moment(self, rows: Floats, times: Floats) -> Moment:
         """Return the moment at the last of these rows, which are not yet recorded."""
         return Moment(self.next_row + len(rows) - 1, *self._history.followed_by(rows, times))
 
-    def _announce(self, alarm: Alarm, batch: "_Batch") -> None:
+    def _announce(self, alarm: Alarm, batch: Batch) -> None:
         if alarm.resolved_row is None:
             self._open[alarm.key] = alarm
             batch.opened.append(alarm)
         else:
             del self._open[alarm.key]
             batch.resolved.append(alarm)
-
-
-class _Batch:
-    """The results of one `update`, as they are gathered."""
-
-    def __init__(self, start: int, n: int, d: int, settings: MonitorSettings) -> None:
-        self.start, self._window, self._step = start, settings.window, settings.step
-        self._before = windows_up_to(start, self._window, self._step)
-        count = self.made(start + n)
-        self.reports = empty_reports(count, d)
-        self.marks, self.regime = np.empty((count, 2)), np.empty(count, np.int64)
-        self.wild = np.empty(n, np.bool_)
-        self.opened: list[Alarm] = []
-        self.resolved: list[Alarm] = []
-
-    def made(self, rows: int) -> int:
-        """Return how many of this batch's windows end within the stream's first `rows` rows."""
-        return windows_up_to(rows, self._window, self._step) - self._before
-
-    def result(self, first_row: int) -> Update:
-        (ends, d1, d2, wild, missing), location, scatter = self.reports
-        time, score = self.marks.T
-        windows = Windows(
-            ends + first_row, time, d1, d2, location, scatter, score, wild, missing, self.regime
-        )
-        opened = sorted(self.opened, key=lambda alarm: (alarm.row, alarm.key))
-        resolved = sorted(self.resolved, key=lambda alarm: (alarm.resolved_row, alarm.key))
-        return Update(
-            windows, tuple(opened), tuple(resolved), np.flatnonzero(self.wild) + (first_row + self.start)
-        )

@@ -62,7 +62,7 @@ class Panel(NamedTuple):
 def fit_panel(design: Design, fit: Fit, rows: Floats, rng: np.random.Generator) -> Panel:
     """Fit the charts to scaled reference rows and their model."""
     settings, table, wandering = design.settings, design.table, fit.structure.wandering
-    scoring = fit_scoring(fit.model, wandering, rows, fit.filtered, design.patience, design.tails)
+    scoring = fit_scoring(fit, rows, design.patience, design.tails)
     scoring.inverse_spread[:] *= design.weights
     lens, frame = fit_frame(fit.mended, wandering, design.directions, settings, rng)
     points = np.empty_like(rows)
@@ -96,7 +96,7 @@ def _usual_angles(frame: Frame, points: Floats, length: int) -> Floats:
 class Run:
     """The state of a panel's charts, as rows pass."""
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: Panel, reporting: Reporting | None = None) -> None:
         d = len(panel.model.sd)
         self.panel = panel
         self.count = 0
@@ -105,45 +105,47 @@ class Run:
         self.sums = fresh_sums(panel.plan)
         self.previous = np.full(d, np.nan)
         self.windows = [fresh_window(panel.frame, length) for length in panel.lengths]
-        self.held = np.zeros((len(panel.lengths), 3), np.float32)
-        self._silent = Reporting(NEVER, self.previous, self.previous, panel.lens.wandering, 0.0, 0.0)
+        self._reporting = reporting or Reporting(
+            NEVER, np.zeros(d), np.ones(d), panel.lens.wandering, 0.0, 0.0
+        )
         self._no_room = empty_reports(0, d)
+        self._room_for_one = self._room(1)
 
     def advance(
-        self,
-        rows: Floats,
-        values: Floats,
-        reporting: Reporting | None = None,
-        reports: Reports | None = None,
-        made: int = 0,
+        self, rows: Floats, raw: Floats, reports: Reports | None = None, made: int = 0
     ) -> tuple[Filtered, Singles]:
-        """Return what the filter made of the scaled rows, and their statistics."""
-        panel, (n, d) = self.panel, rows.shape
-        filtered = empty_filtered(n, d)
-        scores = np.empty((n, score_width(d)), np.float32)
-        statistics = np.empty((n, panel.n_statistics), np.float32)
-        points = np.empty((n, d))
+        """Return what the filter made of the scaled rows, and their statistics; report windows of `raw`."""
+        panel, n = self.panel, len(rows)
+        filtered, scores, statistics, points = self._room_for_one if n == 1 else self._room(n)
         filter_rows(panel.model, self.filter, rows, panel.patience, filtered)
         score_rows(panel.scoring, self.scores, rows, filtered, 0.0, scores)
-        accumulate(panel.plan, self.sums, scores, statistics)
+        accumulate(panel.plan, self.sums, scores, filtered.verdicts, statistics)
         depth_points(panel.lens, self.previous, rows, self.count, points)
-        for i, (chart, window) in enumerate(zip(panel.window_charts, self.windows, strict=True)):
+        room = reports or self._no_room
+        for chart, window in zip(panel.window_charts, self.windows, strict=True):
             slide(
                 panel.frame,
                 chart,
-                reporting or self._silent,
+                self._reporting,
                 window,
-                self.held[i],
                 self.count,
                 points,
-                values,
+                raw,
                 filtered.verdicts,
                 statistics,
-                reports if reports and not i else self._no_room,
+                room,
                 made,
             )
+            room = self._no_room
         self.count += n
         return filtered, statistics
+
+    def _room(self, n: int) -> tuple[Filtered, Singles, Singles, Floats]:
+        d = len(self.previous)
+        scores, statistics = (
+            np.empty((n, width), np.float32) for width in (score_width(d), self.panel.n_statistics)
+        )
+        return empty_filtered(n, d), scores, statistics, np.empty((n, d))
 
 
 def statistics_of(panel: Panel, rows: Floats) -> Singles:

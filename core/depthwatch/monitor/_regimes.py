@@ -27,9 +27,8 @@ class Choice(NamedTuple):
 
 
 class Transitions(NamedTuple):
-    """Counts of the windows' labels, [from][to], with "none" last."""
+    """Counts of the regimes of successive windows, [from][to]."""
 
-    counts: Ints
     usual: Floats  # leaves out the windows under suspicion
     recent: Floats
     suspect: Floats
@@ -80,8 +79,8 @@ def _follow(fits: Floats, active: Ints, leads: Floats, out: Ints) -> None:
 
 def fresh_transitions(n_regimes: int) -> Transitions:
     """Return the state before any window."""
-    usual, recent, suspect = np.zeros((3, n_regimes + 1, n_regimes + 1))
-    return Transitions(np.zeros(usual.shape, np.int64), usual, recent, suspect, np.array([-1.0, 0.0, 0.0]))
+    usual, recent, suspect = np.zeros((3, n_regimes, n_regimes))
+    return Transitions(usual, recent, suspect, np.array([-1.0, 0.0, 0.0]))
 
 
 def note_window(state: Transitions, label: int, windows_per_false_alarm: float) -> float:
@@ -89,18 +88,14 @@ def note_window(state: Transitions, label: int, windows_per_false_alarm: float) 
 
     That is a CUSUM of how much better the recent transitions predicted the label than the usual ones.
     """
-    size = len(state.counts)
-    source, target = int(state.marks[0]), label % size
+    source, target, size = int(state.marks[0]), label, len(state.usual)
     state.marks[0] = target
     limit = float(np.log(_RARITY * max(windows_per_false_alarm, 10.0)))
-    if source < 0:
-        return 0.0
-    state.counts[source, target] += 1
     # Windows of no regime have an alarm of their own.
-    if size - 1 in (source, target):
+    if min(source, target) < 0:
         return float(state.marks[1]) / limit
     if state.usual.sum() - np.trace(state.usual) >= _LEAST_SWITCHES:
-        usual = (state.usual[source, target] + 0.5) / (state.usual[source].sum() + 0.5 * (size - 1))
+        usual = (state.usual[source, target] + 0.5) / (state.usual[source].sum() + 0.5 * size)
         recent = (state.recent[source, target] + 5 * usual) / (state.recent[source].sum() + 5)
         state.marks[1] = np.clip(state.marks[1] + np.log(recent / usual), 0.0, 1.5 * limit)
     state.recent[source] *= 1 - _FORGETTING
@@ -117,11 +112,8 @@ def transitions_sentence(state: Transitions, names: Sequence[str]) -> str:
     """Name the switch whose rate has changed most."""
     size = len(names)
     before, after = (
-        counts[:size, :size] / np.maximum(counts.sum(axis=1, keepdims=True)[:size], 1)
-        for counts in (state.usual, state.suspect)
+        counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) for counts in (state.usual, state.suspect)
     )
-    surprise = np.abs(np.sqrt(after) - np.sqrt(before)) * np.sqrt(
-        state.suspect.sum(axis=1, keepdims=True)[:size]
-    )
+    surprise = np.abs(np.sqrt(after) - np.sqrt(before)) * np.sqrt(state.suspect.sum(axis=1, keepdims=True))
     i, j = np.unravel_index(np.argmax(surprise * (1 - np.eye(size))), surprise.shape)
     return f"{names[i]} now turns into {names[j]} after {after[i, j]:.1%} of its windows, against {before[i, j]:.1%} before."

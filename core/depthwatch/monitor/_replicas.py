@@ -4,8 +4,9 @@ import numpy as np
 
 from depthwatch._inputs import Bools, Floats
 from depthwatch.monitor._charts import OUTLIER_ALLOWANCE
+from depthwatch.monitor._equations import coefficients_of, sparse_terms
 from depthwatch.monitor._filter import BLANK, LAGS, SLOTS, WILD, Filtered, Model, generate_rows, memories
-from depthwatch.monitor._model import Fit, coefficients_of, passing_outliers, refit_model, sparse_terms
+from depthwatch.monitor._model import Fit, passing_outliers, refit_model
 from depthwatch.monitor._volatility import add_volatility, split_volatility
 
 _BURN_IN = 100

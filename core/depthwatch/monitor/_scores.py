@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from depthwatch._compile import kernel
 from depthwatch._inputs import Bools, Floats
-from depthwatch.monitor._filter import BLANK, WILD, Filtered, Model
-from depthwatch.monitor._model import lasting_effects
+from depthwatch.monitor._equations import lasting_effects
+from depthwatch.monitor._filter import BLANK, WILD, Filtered
+from depthwatch.monitor._model import Fit
 
 Singles: TypeAlias = NDArray[np.float32]
 
@@ -80,49 +81,46 @@ def fresh_score_state(d: int, patience: int) -> ScoreState:
     )
 
 
-def fit_scoring(
-    model: Model,
-    wandering: Bools,
-    rows: Floats,
-    filtered: Filtered,
-    patience: int,
-    tails: tuple[Floats, Floats],
-) -> Scoring:
+def fit_scoring(fit: Fit, rows: Floats, patience: int, tails: tuple[Floats, Floats]) -> Scoring:
     """Centre and scale each score by what it did in the reference."""
-    d = rows.shape[1]
+    model, filtered, wandering, d = fit.model, fit.filtered, fit.structure.wandering, rows.shape[1]
+    places, width = families(d), score_width(d)
     effects = lasting_effects(model, wandering)
-    directions = np.ascontiguousarray(effects.T / np.maximum(np.linalg.norm(effects, axis=1), 1e-300))
-    width = score_width(d)
+    lengths = np.linalg.norm(effects, axis=1)
+    directions = np.ascontiguousarray(effects.T / np.maximum(lengths, 1e-300))
     # Noise on top of a wandering column does not make its slope any surer than a random walk's would be.
-    moves = (
-        np.diff(rows, axis=0)[(filtered.verdicts[1:] != WILD) & (filtered.verdicts[:-1] != WILD)]
-        - model.drift
-    )
+    ordinary = filtered.verdicts != WILD
+    moves = np.diff(rows, axis=0)[ordinary[1:] & ordinary[:-1]] - model.drift
     move_sd = np.sqrt(np.nansum(moves**2, axis=0) / np.maximum(np.sum(~np.isnan(moves), axis=0), 1))
-    climb_unit = wandering * np.maximum(move_sd, 1 / np.maximum(np.linalg.norm(effects, axis=1), 1e-3))
-    raw = Scoring(
-        directions, climb_unit, model.drift, *tails, np.zeros(width, np.float32), np.ones(width, np.float32)
-    )
+    climb_unit = wandering * np.maximum(move_sd, 1 / np.maximum(lengths, 1e-3))
+    unscaled = np.zeros(width, np.float32), np.ones(width, np.float32)
+    raw = Scoring(directions, climb_unit, model.drift, *tails, *unscaled)
+
     sums = np.zeros((3, width))
     for scores in scores_in_chunks(raw, rows, filtered, patience, np.nan, chunk_rows(d)):
         _add_moments(scores, sums)
-    seen = np.maximum(sums[0], 1.0)
-    mean = sums[1] / seen
-    spread = np.sqrt(np.maximum(sums[2] / seen - mean**2, 0.0))
-    for name, place in families(d).items():
-        if name in _LEAST_SPREAD:
+    mean, square = sums[1:] / np.maximum(sums[0], 1.0)
+    spread = np.sqrt(np.maximum(square - mean**2, 0.0))
+    if sums[0, places["radius"]] < len(rows) / 4:
+        # Few rows are complete, so the columns' own figures must stand for their sum.
+        sizes = places["size"]
+        mean[places["radius"]] = mean[sizes].sum() / np.sqrt(d)
+        spread[places["radius"]], sums[0, places["radius"]] = np.sqrt(np.mean(spread[sizes] ** 2)), len(rows)
+    for name, place in places.items():
+        if name in STANDARDISED:
             spread[place] = np.where(
                 sums[0, place] < 10, np.inf, np.maximum(spread[place], _LEAST_SPREAD[name])
             )
         else:
             mean[place], spread[place] = 0.0, 1.0
-    # Likewise, rows that swing back and forth do not make a level surer than independent rows would.
+
+    growth = mean[places["size"]] * (fit.optimism - 1)
+    mean[places["size"]] += growth
+    mean[places["radius"]] += growth.sum() / np.sqrt(d)
+    # Rows that swing back and forth do not make a level surer than independent rows would.
     own_gain = np.maximum(np.diag(effects) * model.sd, 1.0)
-    shifts = families(d)["shift"]
-    mean[shifts], spread[shifts] = (
-        np.where(wandering, 0.0, mean[shifts]),
-        np.where(wandering, 1.0, spread[shifts] * own_gain),
-    )
+    mean[places["shift"]] *= ~wandering
+    spread[places["shift"]] = np.where(wandering, 1.0, spread[places["shift"]] * own_gain)
     return raw._replace(mean=mean.astype(np.float32), inverse_spread=(1 / spread).astype(np.float32))
 
 

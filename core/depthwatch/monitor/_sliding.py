@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from depthwatch._compile import kernel
 from depthwatch._inputs import Bools, Floats, Ints
+from depthwatch.monitor._columns import in_units
 from depthwatch.monitor._filter import WILD
 from depthwatch.monitor._scores import Singles
 from depthwatch.monitor._window import Frame, Window, judge, push, weigh
@@ -36,7 +37,8 @@ class Reporting(NamedTuple):
 class Reports(NamedTuple):
     """Room for the windows of some rows."""
 
-    counts: Ints  # [0] the last row's index, [1] D1, [2] D2, [3] wild rows, [4] missing cells
+    counts: Ints  # [0] the last row's index, [1] D1, [2] D2, [3] wild rows, [4] missing cells, [5] regime
+    marks: Floats  # [0] time, [1] alarm score
     location: Floats
     scatter: Floats
 
@@ -48,7 +50,9 @@ def stride_for(length: int, step: int) -> int:
 
 def empty_reports(count: int, d: int) -> Reports:
     """Return room for `count` windows."""
-    return Reports(np.empty((5, count), np.int64), np.empty((count, d)), np.empty((count, d, d)))
+    return Reports(
+        np.empty((6, count), np.int64), np.empty((2, count)), np.empty((count, d)), np.empty((count, d, d))
+    )
 
 
 def windows_up_to(rows: int, length: int, step: int) -> int:
@@ -69,26 +73,25 @@ def slide(
     chart: WindowChart,
     reporting: Reporting,
     window: Window,
-    held: Singles,
     count: int,
     points: Floats,
-    values: Floats,
+    raw: Floats,
     verdicts: NDArray[np.int8],
     statistics: Singles,
     reports: Reports,
     made: int,
 ) -> None:
-    """Take in rows that follow `count` others. `held` keeps the statistics from one judging to the next.
+    """Take in rows that follow `count` others.
 
     Windows go to `reports` from place `made` on, for as long as it has room.
     """
-    length, d = window.points.shape
+    (length, d), held = window.points.shape, window.held
     for t in range(len(points)):
         slot, beyond = (count + t) % length, count + t + 1 - length
         push(frame, window, points[t], slot)
         window.wild[slot] = verdicts[t] == WILD
         for j in range(d):
-            window.values[j, slot] = values[t, j]
+            window.values[j, slot] = in_units(raw[t, j], reporting.centre[j], reporting.unit[j])
         charted = beyond >= 0 and beyond % chart.stride == 0
         reported = beyond >= 0 and beyond % reporting.step == 0 and made < len(reports.location)
         if charted or reported:

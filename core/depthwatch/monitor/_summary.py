@@ -6,9 +6,10 @@ import numpy as np
 
 from depthwatch._inputs import Bools, Floats
 from depthwatch.monitor._baseline import Baseline
+from depthwatch.monitor._equations import coefficients_of
 from depthwatch.monitor._filter import LAGS, WILD
 from depthwatch.monitor._frame import depth_name
-from depthwatch.monitor._model import Fit, coefficients_of
+from depthwatch.monitor._model import Fit
 from depthwatch.monitor._wording import listing
 from depthwatch.monitor.results import BaselineSummary
 from depthwatch.monitor.settings import MonitorSettings

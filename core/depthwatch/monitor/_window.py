@@ -42,6 +42,7 @@ class Window(NamedTuple):
     points: Floats  # [row][column], as depths see them
     values: Floats  # [column][row], as they came
     wild: Bools
+    held: Singles  # the statistics of its charts, from one judging to the next
     outlyingness: Singles  # in X, as of the last `judge`
     scratch: Singles
     exact: Floats
@@ -60,6 +61,7 @@ def fresh_window(frame: Frame, length: int) -> Window:
         points=np.zeros((length, d)),
         values=np.zeros((d, length)),
         wild=np.zeros(length, np.bool_),
+        held=np.zeros(3, np.float32),
         outlyingness=np.zeros(length + m, np.float32),
         scratch=np.zeros((5, k), np.float32),
         exact=np.zeros(max(k, frame.planes.shape[1], length)),
