@@ -1,0 +1,163 @@
+"""What the doors cost: start-up, reading files, and every analysis by library, HTTP and command line.
+
+All times are CPU-seconds, summed over the processes that do the work. Linux only.
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import orjson
+import pandas as pd
+from scipy.signal import lfilter
+
+import depthwatch
+from benchmarks._timing import arguments, cpu_seconds, print_table
+from depthwatch.monitor import Watcher
+from depthwatch_service.analyses import CATALOGUE
+from depthwatch_service.tables import read_table, write_csv
+from tests.processes import RedisServer, Service, depthwatch_command
+
+Columns = dict[str, np.ndarray]
+
+
+def matrix(columns: Columns, *, without: str = "") -> np.ndarray:
+    return np.column_stack([values for name, values in columns.items() if name != without])
+
+
+def cases(n: int) -> Iterator[tuple[str, Columns, dict[str, str], Callable[[], object]]]:
+    """Yield each analysis with its table, its options and the library call that does the same."""
+    rng = np.random.default_rng(n)
+    x = rng.standard_normal((n, 10)).round(6)
+    wide = {f"x{j + 1}": x[:, j].copy() for j in range(10)}
+    y = (x.sum(axis=1) + rng.standard_t(3, n)).round(6)
+    waits = rng.exponential(size=n).round(6)
+    labels = (y > 0).astype(np.int64)
+    series = lfilter([1], [1, -0.7], x[:, 0]).round(6)
+    few = {name: values[: max(n // 50, 200)] for name, values in wide.items()}
+    yield "regression", {**wide, "y": y}, {"y": "y"}, lambda: depthwatch.robust_regression(x, y)
+    yield "scatter", wide, {}, lambda: depthwatch.robust_scatter(x)
+    yield "depth", wide, {}, lambda: depthwatch.data_depth(x, reference=x)
+    yield "compare", few, {}, lambda: depthwatch.compare_samples(matrix(few), reference=matrix(few))
+    yield "projection", wide, {}, lambda: depthwatch.project(x)
+    yield "cdf", {"x": waits}, {"lower": "0"}, lambda: depthwatch.kernel_cdf(waits, lower=0)
+    yield "density", {"x": waits}, {"lower": "0"}, lambda: depthwatch.kernel_density(waits, lower=0)
+    roc = {"scores": "s", "labels": "l"}
+    yield "roc", {"s": wide["x1"], "l": labels}, roc, lambda: depthwatch.roc_curve(wide["x1"], labels)
+    yield "forecast", {"y": series}, {"horizon": "12"}, lambda: depthwatch.art_forecast(series, horizon=12)
+    yield "scan", wide, {}, lambda: Watcher(reference_rows=min(1000, n // 2)).update(x)
+
+
+def command_seconds(command: list[str], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode in (0, 1), done.stderr
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    return min(times)
+
+
+def family_seconds(pid: int) -> float:
+    """The CPU time so far of a process's threads and children."""
+    total = 0.0
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        total += int((task / "schedstat").read_text().split()[0]) / 1e9
+        total += sum(family_seconds(int(child)) for child in (task / "children").read_text().split())
+    return total
+
+
+def request_seconds(api: Service, name: str, repeats: int, **request: object) -> float:
+    times = []
+    for _ in range(repeats):
+        before = family_seconds(api.process.pid)
+        response = api.http.post(f"/v1/{name}", **request)
+        assert response.is_success, response.text
+        time.sleep(0.02)  # let the processes finish freeing memory
+        times.append(family_seconds(api.process.pid) - before)
+    return min(times)
+
+
+def saved(columns: Columns, path: Path) -> str:
+    with path.open("w") as file:
+        write_csv(file, columns.items())
+    return str(path)
+
+
+def start_up(folder: Path) -> Iterator[list[object]]:
+    numpy = command_seconds([sys.executable, "-c", "import numpy"], 5)
+    helped = command_seconds(depthwatch_command("--help"), 5)
+    yield ["`depthwatch --help`", helped, f"{helped / numpy:.2f}x `import numpy`", "at most 3x"]
+    rows = np.random.default_rng(0).standard_normal((10, 2000)).round(5)
+    file = saved({f"x{j}": values for j, values in enumerate(rows)}, folder / "scan.csv")
+    yield ["`scan`, 2,000 x 10", command_seconds(depthwatch_command("scan", file), 3), "", "at most 3 s"]
+
+
+def reading(n: int, folder: Path) -> Iterator[list[object]]:
+    frame = pd.DataFrame(np.random.default_rng(0).normal(50, 5, (n, 10)).round(5)).add_prefix("x")
+    frame.insert(0, "time", pd.date_range("2026-03-13", periods=n, freq="s"))
+    path = folder / "read.csv"
+    german = {"sep": ";", "decimal": ","}
+    for label, form, dates in (("plain", {}, "%Y-%m-%d %H:%M:%S"), ("German", german, "%d.%m.%Y %H:%M:%S")):
+        frame.to_csv(path, index=False, date_format=dates, **form)
+        ours = cpu_seconds(lambda: read_table(path), repeats=3)
+        peer = cpu_seconds(
+            lambda f=form, d=dates: pd.read_csv(path, parse_dates=[0], date_format=d, **f), repeats=3
+        )
+        yield [f"{label}, {n:,} x 11", ours, peer, peer / ours]
+
+
+def doors(n: int, api: Service, folder: Path, repeats: int) -> Iterator[list[object]]:
+    for name, columns, options, library_call in cases(n):
+        file = saved(columns, folder / "table.csv")
+        tables = {"data": columns, **({"reference": columns} if name == "compare" else {})}
+        body = orjson.dumps(tables, option=orjson.OPT_SERIALIZE_NUMPY)
+
+        def parse(body: bytes = body) -> object:
+            return [np.array(values) for table in orjson.loads(body).values() for values in table.values()]
+
+        library = cpu_seconds(library_call, repeats=repeats, budget=60)
+        parsing = cpu_seconds(parse, repeats=repeats)
+        as_json = request_seconds(api, name, repeats, content=body, params=options)
+        files = {"file" if key == "data" else key: Path(file).read_bytes() for key in tables}
+        upload = request_seconds(api, name, repeats, files=files, data=options)
+        flags = [part for key, value in options.items() for part in (f"--{key}", value)]
+        command = command_seconds(
+            depthwatch_command(CATALOGUE[name].command, *[file] * len(tables), *flags), 1
+        )
+        shape = f"{len(next(iter(columns.values()))):,} x {len(columns)}"
+        yield [name, shape, library, parsing, as_json, as_json / (library + parsing), upload, command]
+
+
+def main() -> None:
+    quick = arguments(__doc__).parse_args().quick
+    large = 20_000 if quick else 100_000
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        print_table(
+            "Start-up, with compiled kernels cached", ["", "seconds", "ratio", "target"], start_up(folder)
+        )
+        header = ["CSV", "depthwatch", "pandas, told the format", "times as fast"]
+        print_table("Reading a file", header, reading(2 * large, folder))
+        redis = RedisServer(folder / "redis")
+        api = Service(folder / "api", role="api", redis_url=redis.url, analysis_processes=1)
+        try:
+            header = ["analysis", "table", "library", "parsing", "HTTP JSON", "ratio", "HTTP CSV", "command"]
+            print_table("Small analyses", header, doors(200, api, folder, 3))
+            title = "Large analyses; the target for JSON over library plus parsing is at most 1.5"
+            print_table(title, header, doors(large, api, folder, 2))
+        finally:
+            api.stop()
+            redis.stop()
+
+
+if __name__ == "__main__":
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    main()
