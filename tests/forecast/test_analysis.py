@@ -63,6 +63,31 @@ def test_the_csv_has_a_row_for_each_step_and_columns_for_each_series(tmp_path, s
     assert float(rows[0]["stock_median"]) == 3
 
 
+@pytest.mark.parametrize("stamped", [True, False])
+def test_a_stored_streams_columns_are_forecast(service, stream_name, stamped):
+    batch = {"rows": [{"flow": 2 * t, "heat": t % 4} for t in range(60)]}
+    if stamped:
+        batch["timestamps"] = [1_800_000_000 + 60 * t for t in range(60)]
+    service.http.post(f"/v1/streams/{stream_name}/rows", json=batch).raise_for_status()
+    request = {"data": {"stream": stream_name, "last": 40}, "horizon": 3}
+    result = service.http.post("/v1/forecast", json=request).json()
+    assert_allclose([one["median"] for one in result["series"]], [[120, 122, 124], [0, 1, 2]], atol=1e-6)
+    assert result["times"] == ([1_800_003_600, 1_800_003_660, 1_800_003_720] if stamped else None)
+    assert service.http.post("/v1/forecast", json=request | {"horizon": 10**9}).status_code == 422
+
+
+def test_an_upload_gets_the_commands_answer(service, tmp_path, sales):
+    files = {"file": ("sales.csv", sales.to_csv(index=False))}
+    uploaded = service.http.post("/v1/forecast", files=files, data={"horizon": "3"}).json()
+    assert uploaded == json.loads(command(tmp_path, sales, "--horizon", "3", "--json"))
+
+
+def test_a_year_column_is_the_time_and_not_a_series():
+    result = answer("forecast", {"data": {"Year": list(range(1900, 1920)), "v": [1, 3] * 10}, "horizon": 1})
+    assert result["timestamps"] == ["1920-01-01T00:00:00Z"]
+    assert [one["name"] for one in result["series"]] == ["v"]
+
+
 def test_times_that_only_count_are_continued_as_numbers():
     data = {"elapsed": list(range(0, 200, 5)), "v": list(range(40))}
     result = answer("forecast", {"data": data, "time": "elapsed", "horizon": 2})

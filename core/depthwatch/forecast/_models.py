@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -55,7 +56,7 @@ class RandomWalk:
         return StudentT(previous, np.array(self._scale), self._dof).log_density(values)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Blend:
     """A tree's simulated paths, averaged quantile by quantile with any smoothers' forecasts."""
 
@@ -72,15 +73,20 @@ class Blend:
     def _stretch(self) -> float:
         return _BLEND_STRETCH if self.smoothers else self._series.transform.season.optimism
 
+    @cached_property
+    def _smoothed(self) -> list[StudentT]:
+        silence = len(self._series.adjusted) - self._series.stop
+        laws = [smoother.forecast(silence + len(self.paths)) for smoother in self.smoothers]
+        return [StudentT(law.location[silence:], law.scale[silence:], law.dof) for law in laws]
+
     def quantile(self, share: float) -> Floats:
         series = self._series
         n = len(series.adjusted)
         centre = sorted_quantile(self.paths, 0.5)
         distance = sorted_quantile(self.paths, share) - centre
-        for smoother in self.smoothers:
-            law = smoother.forecast(n - series.stop + len(self.paths))
-            centre = centre + law.location[n - series.stop :]
-            distance += stdtrit(law.dof, share) * law.scale[n - series.stop :]
+        for law in self._smoothed:
+            centre = centre + law.location
+            distance += stdtrit(law.dof, share) * law.scale
         return series.transform.restore((centre + self._stretch * distance) / (1 + len(self.smoothers)), n)
 
     def log_densities(self, later: Floats) -> Floats:

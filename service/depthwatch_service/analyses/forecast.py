@@ -136,13 +136,14 @@ class Result(AnalysisResult):
 
 
 def _names(data: Data, options: Options) -> tuple[str, ...]:
+    data.table.take_years_as_time()
     time = data.table.time_column
     return data.table.select(options.y, ignore=[*options.ignore, *([time] if time and not options.y else [])])
 
 
 def _fit_seconds(data: Data, options: Options) -> float:
     d, n = len(_names(data, options)), len(data.table)
-    offers = 1 + d / 10 if options.cross_lags else 1
+    offers = 1 + d / 40 if options.cross_lags else 1
     return d * (offers * (0.005 + 1e-5 * min(n, 10_000)) + 3e-6 * n + 5e-5 * options.horizon)
 
 
