@@ -27,7 +27,7 @@ def with_bad_leverage(
 
 
 def fit_in_r(method: str, problems: Sequence[tuple[Floats, Floats]], repeats: int = 1) -> Floats:
-    """Return a row for each problem: CPU seconds, then the coefficients (for `mm`, of its S fit)."""
+    """Return a row for each problem: CPU seconds, the p coefficients, then the p raw ones."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "problems")
         np.array([np.vstack([y, x.T]) for x, y in problems]).tofile(path)

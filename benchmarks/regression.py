@@ -42,7 +42,7 @@ def speeds(quick: bool) -> Iterator[list[object]]:
                 fit = work()
                 seconds.append(cpu_seconds(work, repeats=1 if is_long else 3))
                 ours = fit.coef if fit.raw_coef is None else fit.raw_coef
-                ratios.append(objective(method, x, y, ours) / objective(method, x, y, peer[1:]))
+                ratios.append(objective(method, x, y, ours) / objective(method, x, y, peer[-p:]))
             own, other = float(np.mean(seconds)), float(theirs[:, 0].mean())
             quality = "" if method == "huber" else f"{max(ratios):.5f}"
             yield [

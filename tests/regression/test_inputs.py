@@ -53,6 +53,13 @@ def test_prediction_matches_columns_by_name_and_refuses_what_it_does_not_know():
         fit.predict({"load": [1]})
 
 
+@pytest.mark.parametrize("dtype", ["boolean", "Int64", "Float64"])
+def test_a_frames_own_missing_marks_beside_text(dtype):
+    x, y = shifts()
+    frame = pd.DataFrame(x).assign(valve=pd.array([None, *np.resize([0, 1], 89)], dtype=dtype))
+    assert list(robust_regression(frame, y).rows_left_out) == [1]
+
+
 def test_a_numeric_frame_is_matched_by_name_too():
     x, y = contaminated(0, 40, 2)
     frame = pd.DataFrame(x, columns=["a", "b"])

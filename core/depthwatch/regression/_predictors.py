@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -144,10 +145,9 @@ def _positional_columns(x: Any, expected: int) -> list[_Cells]:
 
 
 def _cells(values: Any) -> _Cells:
-    if getattr(getattr(values, "dtype", None), "kind", "O") in "biuf":
-        return (
-            as_vector(values, name="x", allow_missing=True) if hasattr(values, "isna") else np.asarray(values)
-        )
+    is_numeric = getattr(getattr(values, "dtype", None), "kind", "O") in "biuf"
+    if is_numeric and (numbers := np.asarray(values)).dtype != object:  # nullable booleans come as objects
+        return numbers
     cells = np.array(values, dtype=object)
     if hasattr(values, "isna"):
         cells[np.asarray(values.isna())] = None
@@ -161,7 +161,7 @@ def _declared_categories(x: Any, names: Sequence[str]) -> list[str]:
 
 
 def _labels(cells: _Cells) -> _Cells:
-    return np.array([_label(cell) for cell in cells.tolist()], dtype=object)
+    return np.array(list(map(lru_cache(maxsize=None, typed=True)(_label), cells.tolist())), dtype=object)
 
 
 def _label(cell: object) -> str | None:
