@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from depthwatch.projection import project as project
     from depthwatch.regression import robust_regression as robust_regression
     from depthwatch.scatter import robust_scatter as robust_scatter
+    from depthwatch.smoothing import compare_roc as compare_roc
     from depthwatch.smoothing import kernel_cdf as kernel_cdf
     from depthwatch.smoothing import kernel_density as kernel_density
     from depthwatch.smoothing import roc_curve as roc_curve
@@ -21,6 +22,7 @@ _HOME = {
     "InputError": "errors",
     "Monitor": "monitor",
     "art_forecast": "forecast",
+    "compare_roc": "smoothing",
     "compare_samples": "depth",
     "data_depth": "depth",
     "kernel_cdf": "smoothing",
