@@ -23,8 +23,8 @@ def clean(method, n, p, rows, rng):
 
 def clean_table(rows, rng):
     for method in METHODS:
-        sizes = [(n, p) for n, p in SIZES if method != "bacon" or n > 3 * p + 1]
-        share = 1 if method == "mcd" else 4
+        sizes = [(n, p) for n, p in SIZES if method not in ("bacon", "s") or n > 3 * p + 1]
+        share = 1 if method == "mcd" else 2
         flagged, variance = np.transpose([clean(method, n, p, rows // share, rng) for n, p in sizes])
         worst = "{} x {}".format(*sizes[flagged.argmax()])
         yield method, flagged.mean(), flagged.max(), worst, variance.min(), variance.max()

@@ -18,7 +18,8 @@ def tabulate(method: str) -> dict[str, list[list[float]]]:
     for p in WIDTHS:
         rows = (30_000 if method == "mcd" else 10_000) * min(1.0, (5 / p) ** 0.75)
         table[str(p)] = []
-        for n in (p + excess for excess in EXCESS_ROWS):
+        sizes = [p + excess for excess in EXCESS_ROWS]
+        for n in [3 * p, *(size for size in sizes if size > 3 * p)] if method == "s" else sizes:
             factors = _calibration.simulate(method, n, p, runs=min(600, max(3, round(rows / n))))
             table[str(p)].append([n, *(float(f"{factor:.4g}") for factor in factors)])
         print(method, p, table[str(p)], flush=True)

@@ -51,7 +51,9 @@ def test_a_contour_runs_where_the_depth_has_its_level(kind):
     assert within(outer.vertices, inner.vertices).all()
     across, up = outer.vertices.T
     assert outer.area == pytest.approx(abs(across @ np.roll(up, 1) - up @ np.roll(across, 1)) / 2)
-    assert_allclose(data_depth(inner.vertices, x, kind=kind).depth, inner.depth, atol=2e-4)
+    misses = np.abs(data_depth(inner.vertices, x, kind=kind).depth - inner.depth)
+    assert np.median(misses) < 1e-4
+    assert misses.max() < (1 / 60 if kind == "spatial" else 2e-4)  # spatial depth jumps by 1 / n at a row
 
 
 @pytest.mark.parametrize("n", [50, 3_000])

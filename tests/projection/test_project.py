@@ -168,3 +168,10 @@ def test_profiles_are_standardised_rows():
 def test_bad_input_is_named(x, options, message):
     with pytest.raises(InputError, match=message):
         project(x, **options)
+
+
+def test_a_column_that_is_mostly_one_value_is_not_lost_on_robust_components():
+    x = stretched(200, 3)
+    x[:110, 0] = 0
+    assert project(x, method="robust_pca").estimator == "spherical"
+    assert "in 110 of 200 rows: 'x1'" in project(x, method="robust_pca", estimator="mcd").notes[0]

@@ -40,7 +40,8 @@ def test_row_order_does_not_matter(method, n):
 
 @pytest.mark.parametrize(
     ("method", "n", "p"),
-    [("mcd", 20, 2), ("mcd", 21, 5), ("mcd", 50, 7), ("mcd", 200, 1)] + [(m, 35, 3) for m in METHODS[1:]],
+    [("bacon", 20, 1), ("mcd", 20, 2), ("mcd", 21, 5), ("mcd", 50, 7), ("mcd", 200, 1)]
+    + [(m, 35, 3) for m in METHODS[1:]],
 )
 def test_clean_rows_are_seldom_flagged_and_scatter_is_unbiased(method, n, p):
     samples = np.random.default_rng(11).normal(size=(6_000 // n, n, p))
@@ -162,6 +163,7 @@ def test_rows_with_missing_cells_keep_their_numbers():
     [
         (np.eye(4)[:, :3], {}, "3 columns need at least 5"),
         (np.eye(9)[:, :3], {"method": "bacon"}, "more than 10 rows"),
+        (np.eye(8)[:, :3], {"method": "s"}, "at least 9 rows"),
         ([[1, np.nan]] * 9, {}, "column 'x2' is missing in 9 of 9"),
         ([[1, np.inf]] * 9, {}, "row 1, column 'x2' is infinite"),
         (np.zeros((300, 201)), {}, "limit is 200"),

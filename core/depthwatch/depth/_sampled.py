@@ -61,7 +61,7 @@ def halfspace_depth(reference: Floats, points: Floats, directions: Floats) -> Fl
     for own, theirs in _projections(reference, points, directions):
         own.sort(axis=1)
         _lower_counts(own, theirs, counts)
-    return counts / len(reference[0])
+    return np.asarray(counts / reference.shape[1])
 
 
 @kernel
@@ -91,13 +91,13 @@ def _lower_counts(ordered: Floats, projections: Floats, counts: np.ndarray) -> N
 
 
 def zonoid_depth(reference: Floats, points: Floats, directions: Floats) -> Floats:
-    n = len(reference[0])
+    n = reference.shape[1]
     masses = np.full(points.shape[1], float(n))
     for own, theirs in _projections(reference, points, directions):
         own.sort(axis=1)
         for ordered, values in ((own, theirs), (-own[:, ::-1], -theirs)):
             _lower_masses(np.ascontiguousarray(ordered), np.cumsum(ordered, axis=1), values, masses)
-    return masses / n
+    return np.asarray(masses / n)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from depthwatch._inputs import Floats
 from depthwatch.depth import depth_median
-from depthwatch.scatter import robust_scatter
+from depthwatch.scatter import ScatterResult
 from depthwatch.scatter._sample import row_medians
 from depthwatch.scatter._search import evenly_thinned
 from depthwatch.scatter.columns import MAD_FACTOR
@@ -50,11 +50,14 @@ def classical(x: Floats, count: int, rng: np.random.Generator) -> Axes:
     return Axes(centre, axes[:count], variances[:count], float(variances.sum()))
 
 
-def mcd(x: Floats, count: int, rng: np.random.Generator, columns: tuple[str, ...], calibrate: bool) -> Axes:
-    fit = robust_scatter(x, rng=rng, columns=columns, calibrate=calibrate)
+def of_scatter(fit: ScatterResult, count: int) -> Axes:
     variances, axes = np.linalg.eigh(fit.scatter)
     variances = np.maximum(variances[::-1], 0.0)
-    return Axes(fit.location, axes.T[::-1][:count], variances[:count], float(variances.sum()), fit.notes)
+    notes: tuple[str, ...] = ()
+    if fit.exact_fit is not None:
+        names, rows = ", ".join(map(repr, fit.exact_fit.columns)), fit.exact_fit.on_plane
+        notes = (f"Constant, or fixed by the other columns, in {rows.sum()} of {len(rows)} rows: {names}.",)
+    return Axes(fit.location, axes.T[::-1][:count], variances[:count], float(variances.sum()), notes)
 
 
 def sign_axes(x: Floats) -> tuple[Floats, Floats, Floats]:

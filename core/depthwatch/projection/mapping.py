@@ -10,6 +10,7 @@ from depthwatch._inputs import Bools, Floats, Ints, Seed, as_generator, check_ch
 from depthwatch.errors import InputError
 from depthwatch.projection import _principal, _pursuit, _sammon
 from depthwatch.projection._transforms import Prepared, prepare
+from depthwatch.scatter import robust_scatter
 from depthwatch.scatter._ellipsoid import chi2_quantile
 from depthwatch.scatter._sample import Sample
 
@@ -76,7 +77,8 @@ def project(
     components : int, optional
         Two by default.
     estimator : {"auto", "mcd", "spherical", "pursuit"}
-        For "robust_pca". "auto" is the MCD with five rows to a column and up to 50 columns, else spherical.
+        For "robust_pca". "auto" is the MCD given five rows to a column, at most 50 columns and no
+        plane that holds just a majority of the rows; otherwise it is spherical.
     index : {"non_normality", "density", "neighbours"}
         What "pursuit" maximises.
     transform : {"none", "log", "rank"}
@@ -115,14 +117,8 @@ def project(
         loadings, values = _pursuit.pursue(data.values, count, index, generator)
         result, middle = replace(result, index_values=values), data.values.mean(axis=0)
     else:
-        if estimator == "auto":
-            estimator = "mcd" if n >= 5 * p and p <= 50 else "spherical"
         estimator = "classical" if method == "pca" else estimator
-        if estimator == "mcd":
-            axes = _principal.mcd(data.values, count, generator, sample.columns, calibrate)
-        else:
-            ways = {"classical": _principal.classical, "spherical": _principal.spherical}
-            axes = ways.get(estimator, _principal.largest_mad)(data.values, count, generator)
+        estimator, axes = _axes(data.values, sample.columns, count, estimator, calibrate, generator)
         loadings, middle = axes.components, axes.centre
         result = replace(
             result,
@@ -140,6 +136,24 @@ def project(
         center=data.centre + middle * data.scale if center else np.zeros(p),
         components=loadings,
     )
+
+
+def _axes(
+    x: Floats, columns: tuple[str, ...], count: int, estimator: str, calibrate: bool, rng: np.random.Generator
+) -> tuple[str, _principal.Axes]:
+    n, p = x.shape
+    if estimator == "mcd" or (estimator == "auto" and n >= 5 * p and p <= 50):
+        fit = robust_scatter(x, rng=rng, columns=columns, calibrate=calibrate)
+        # Where most rows share a value, the MCD is blind to that column.
+        if estimator == "mcd" or fit.exact_fit is None or fit.exact_fit.on_plane.all():
+            return "mcd", _principal.of_scatter(fit, count)
+    estimator = "spherical" if estimator == "auto" else estimator
+    ways = {
+        "classical": _principal.classical,
+        "spherical": _principal.spherical,
+        "pursuit": _principal.largest_mad,
+    }
+    return estimator, ways[estimator](x, count, rng)
 
 
 def _outlier_map(sample: Sample, data: Prepared, axes: _principal.Axes) -> OutlierMap:

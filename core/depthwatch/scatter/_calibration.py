@@ -23,6 +23,7 @@ class Factors(NamedTuple):
     cutoff: float = 1.0  # on the squared distance beyond which rows are flagged
 
 
+@lru_cache(maxsize=256)
 def factors(method: str, depth: str, n: int, p: int, h: int) -> Factors:
     if method in ("bacon", "classical"):
         return Factors()

@@ -29,9 +29,12 @@ class Ellipsoid:
         """Return the weighted mean, and `factor` times the weighted covariance with divisor sum(weights)."""
         shares = weights / weights.sum()
         mean = z @ shares
-        centred = z - mean[:, None]
-        centred *= np.sqrt(shares)
-        return cls(mean, factor * (centred @ centred.T))
+        scatter, step = np.zeros((len(z), len(z))), 4_096  # a block of rows stays in the cache
+        for start in range(0, len(shares), step):
+            centred = z[:, start : start + step] - mean[:, None]
+            centred *= np.sqrt(shares[start : start + step])
+            scatter += centred @ centred.T
+        return cls(mean, factor * scatter)
 
     def within(self, columns: Ints) -> "Ellipsoid":
         return Ellipsoid(self.location[columns], self.scatter[np.ix_(columns, columns)].copy())

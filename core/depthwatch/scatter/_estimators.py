@@ -54,6 +54,9 @@ def mve(z: Floats, options: Options) -> Weighting:
 
 def s_estimate(z: Floats, options: Options) -> Weighting:
     """The bisquare S-estimate with half breakdown; its objective is the log determinant."""
+    p, n = z.shape
+    if n < 3 * p:  # any p rows lie on a plane, and the estimate collapses onto one as they near half
+        raise InputError(f"s needs at least {3 * p} rows for {p} columns, and there are {n}; use mcd")
     return _best_descent(z, options, lambda start: _s_descent(z, start), max(3, options.starts // 100))
 
 
@@ -179,9 +182,12 @@ def bacon(z: Floats, options: Options) -> Weighting:
             1 + (p + 1) / (n - p) + 2 / (n - 1 - 3 * p) + max(0, (half - len(rows)) / (half + len(rows)))
         )
         limit = widening**2 * quantile
-        previous, chosen = chosen, Ellipsoid.of_rows(z, rows).squared_distances(z) < limit
+        distances = Ellipsoid.of_rows(z, rows).squared_distances(z)
+        previous, chosen = chosen, distances < limit
         if np.array_equal(previous, chosen):
-            break
+            if len(rows) >= half:
+                break
+            chosen[nearest(distances, half)] = True  # a few rows that happen to lie close are not the bulk
     return replace(Weighting.of_subset(chosen), squared_cutoff=limit)
 
 

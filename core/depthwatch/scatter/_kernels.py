@@ -13,7 +13,7 @@ ABSOLUTE_FLOOR = 1e-24
 
 @kernel
 def kth_smallest(values: Floats, k: int) -> float:
-    """Return the k-th smallest value, counting from 0. Reorders `values`, which must hold no NaN."""
+    """Return the k-th smallest value, counting from 0, and move the lesser ones to the front. No NaN."""
     low, high = 0, len(values)
     while True:
         span = high - low

@@ -12,7 +12,7 @@ from depthwatch.scatter._starts import bridges_groups, informed_subsets, random_
 GROUP_ROWS = 300
 GROUPS = 5
 MIDDLE_ROWS = 20_000
-EXCHANGE_ROWS = 2_000  # above this, swapping single rows gains nothing that matters
+SMALL_ROWS = 2_000  # up to here, every finalist is run to the end
 STEP_LIMIT = 200
 # Informed starts depend on the axes. Asking them for a real gain (in log determinant per column) keeps the
 # result affine equivariant whenever the random search works.
@@ -48,16 +48,17 @@ class Fits:
         order = order[np.diff(self.objectives[order], prepend=-np.inf) > 1e-9][:count]
         return Fits(self.means[order], self.covariances[order], self.objectives[order])
 
-    def concentrated(self, z: Floats, share: float, steps: int = STEP_LIMIT) -> "Fits":
-        """Refit each fit, in place, on the `share` of the rows that are nearest to it."""
+    def concentrated(self, z: Floats, share: float, steps: int | None = None) -> "Fits":
+        """Refit each fit, in place, on the `share` of the rows that are nearest to it.
+
+        Without a number of steps it goes on to the end, and on all but large tables swaps single rows too.
+        """
         p, n = z.shape
         rows = np.empty(_subset_size(z, share), dtype=np.uint32)
         work = (*_kernels.workspace(p), np.empty(n), np.empty(n))
-        small = n <= EXCHANGE_ROWS
+        thorough = steps is None and n <= MIDDLE_ROWS
         fits = (self.means, self.covariances, self.objectives)
-        _kernels.concentrate(
-            z, fits, rows, work, steps, 1e-11 if small else 3e-6, small and steps == STEP_LIMIT
-        )
+        _kernels.concentrate(z, fits, rows, work, steps or STEP_LIMIT, 1e-11 if thorough else 3e-6, thorough)
         return self
 
 
@@ -83,20 +84,21 @@ def search(z: Floats, h: int, starts: int, rng: np.random.Generator) -> Found:
 
     fits = _screen(pool, max(1, pool.shape[1] // group_rows), share, starts, rng)
     fits = fits.concentrated(pool, share, 3).best(finalists)
-    if n > EXCHANGE_ROWS:
-        middle = evenly_thinned(z, max(MIDDLE_ROWS, pool.shape[1]))
+    middle = evenly_thinned(z, max(MIDDLE_ROWS, pool.shape[1]))
+    if n > SMALL_ROWS:
         fits = fits.concentrated(middle, share, 3).best(finalists // 2)
-        if n > middle.shape[1]:
-            fits = fits.concentrated(middle, share, 10).best(max(1, finalists // 10))
-    fits = fits.concentrated(z, share).best(finalists)
+        fits = fits.concentrated(middle, share, STEP_LIMIT if middle is z else 8).best(
+            max(1, finalists // 10)
+        )
+    if middle is z:
+        fits = fits.concentrated(z, share).best(finalists)
 
-    leader = fits.ellipsoids()[0]
-    rivals = _rivals(pool, leader, share).concentrated(z, share, 2)
-    winner, overruled = _choose(z, h, leader, float(fits.objectives[0]), rivals)
-    if winner is leader:
-        return Found(nearest(leader.squared_distances(z), h), fits.ellipsoids()[1:])
-    winner = Fits.of([winner]).concentrated(z, share).ellipsoids()[0]
-    return Found(nearest(winner.squared_distances(z), h), [], overruled)
+    leader, *runners_up = fits.ellipsoids()
+    rivals = _rivals(pool, leader, share).concentrated(middle, share, 2)
+    winner, overruled = _choose(middle, share, leader, float(fits.objectives[0]), rivals)
+    if winner is not leader or middle is not z:
+        winner, runners_up = Fits.of([winner]).concentrated(z, share).ellipsoids()[0], []
+    return Found(nearest(winner.squared_distances(z), h), runners_up, overruled)
 
 
 def evenly_thinned(z: Floats, count: int) -> Floats:
@@ -129,14 +131,16 @@ def _rivals(pool: Floats, leader: Ellipsoid, share: float) -> Fits:
     return Fits.of([Ellipsoid.of_rows(pool, rows) for rows in subsets]).concentrated(pool, share, 8)
 
 
-def _choose(z: Floats, h: int, leader: Ellipsoid, objective: float, rivals: Fits) -> tuple[Ellipsoid, bool]:
+def _choose(
+    z: Floats, share: float, leader: Ellipsoid, objective: float, rivals: Fits
+) -> tuple[Ellipsoid, bool]:
     """Return the best fit that does not join two separate groups, and whether a better one did."""
     fits = [leader, *rivals.ellipsoids()]
     scores = np.append(objective, rivals.objectives + INFORMED_MARGIN * len(z))
     ranked = [fits[i] for i in np.argsort(scores, kind="stable")]
     if not len(ranked[0].flat_columns()):  # an exact fit is a finding in itself
         some = evenly_thinned(z, MIDDLE_ROWS // 4)
-        size = _subset_size(some, h / z.shape[1])
+        size = _subset_size(some, share)
         for fit in ranked:
             core = some[:, nearest(fit.squared_distances(some), size)]
             if not any(bridges_groups(core, other) for other in fits if other is not fit):

@@ -135,7 +135,14 @@ def text(result: Result) -> TextBlocks:
         f"Outliers by {result.method}: {count:,} of {judged:,} rows ({count / judged:.1%}), "
         f"at distances above {result.cutoff:.3g}."
     )
+    yield from result.notes
     if count:
+        # Rows off an exact fit are all infinitely far, so the classical distance has to rank them.
+        ranking = (
+            result.distances
+            if np.isfinite(result.distances[result.outliers]).all()
+            else result.classical_distances
+        )
         oddest = dict(zip(result.outlier_rows.tolist(), result.oddest_columns, strict=True))
         rows = [
             (
@@ -143,7 +150,7 @@ def text(result: Result) -> TextBlocks:
                 result.distances[i] if np.isfinite(result.distances[i]) else "off the plane",
                 oddest[i + 1],
             )
-            for i in largest(result.distances, result.outliers)
+            for i in largest(ranking, result.outliers)
         ]
         title = "Outliers" if count == len(rows) else f"The {len(rows)} furthest outliers"
         yield TextTable(title, ("row", "distance", "oddest column"), rows)
@@ -163,7 +170,6 @@ def text(result: Result) -> TextBlocks:
     if 1 < len(result.columns) <= _CORRELATIONS_SHOWN:
         lines = [(name, *row.round(2)) for name, row in zip(result.columns, result.correlation, strict=True)]
         yield TextTable("Correlation", ("", *result.columns), lines)
-    yield from result.notes
 
 
 def csv(result: Result) -> CsvColumns:
