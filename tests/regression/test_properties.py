@@ -16,7 +16,9 @@ from tests.regression.cases import HIGH_BREAKDOWN, contaminated
 # The median sweep works column by column, so `deepest` is equivariant only where it is exact.
 SHAPES = [(method, 60, 1) for method in METHODS]
 SHAPES += [(method, 80, 3) for method in METHODS if method != "deepest"]
-SHAPES += [(method, n, predictors) for method in ("mm", "lts") for n, predictors in [(200, 9), (2500, 4)]]
+SHAPES += [
+    (method, n, predictors) for method in ("mm", "lts", "lms") for n, predictors in [(200, 9), (2500, 4)]
+]
 
 
 @pytest.mark.parametrize(("method", "n", "predictors"), SHAPES)

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 
 from depthwatch._compile import kernel
-from depthwatch._inputs import Floats
+from depthwatch._inputs import Floats, Ints
 from depthwatch.regression._descent import subset_fits
 from depthwatch.regression._design import Design
 from depthwatch.regression._levels import with_levels_on_their_majority
@@ -14,10 +14,11 @@ from depthwatch.regression._search import default_starts, search
 from depthwatch.regression._starts import random_fits, screening_groups
 from depthwatch.regression._steps import SCALE_FLOOR, fill_residuals, residuals_of
 
-_PLANES_PER_START = 6
+_PLANES_PER_START = 4
 _CELLS_AT_ONCE = 2**16
 _SMALL_PROBLEM = 300
 _ANCHOR = 1e-7
+_TIED = 1e-7
 
 
 def least_median(design: Design, *, h: int, starts: int, rng: np.random.Generator) -> Floats:
@@ -25,32 +26,52 @@ def least_median(design: Design, *, h: int, starts: int, rng: np.random.Generato
     n, p = design.n, design.p
     rows = np.unique(np.concatenate(screening_groups(design, rng)))
     sample = design.data.take(rows, axis=1)
-    planes = _PLANES_PER_START * starts
-    if len(rows) == n and comb(n, p) <= 4 * planes:
-        fits = subset_fits(np.ascontiguousarray(sample.T), np.array(list(combinations(range(n), p))))
+    planes, keep = _PLANES_PER_START * starts, max(starts // 40, 1) if len(rows) == n else 2
+
+    def narrowest(fits: Floats) -> Floats:
+        widths = _centre_bands(sample, fits, max(h * len(rows) // n, p + 1))
+        return fits[np.argsort(widths, kind="stable")[:keep]]
+
+    is_complete = len(rows) == n and comb(n, p) <= 6 * planes
+    if is_complete:
+        fits = narrowest(
+            subset_fits(np.ascontiguousarray(sample.T), np.array(list(combinations(range(n), p))))
+        )
     else:
-        fits = random_fits(sample, planes, rng)
-    # With many rows or predictors no plane through p rows comes near the LTS fit.
-    informed = np.empty((0, p))
-    if n * p > _SMALL_PROBLEM:
-        trimmed = search(design, h=h, starts=min(starts, default_starts(p)) // 5 + 1, rng=rng)
-        informed, fits = trimmed.coef[None], np.vstack([trimmed.finalists, fits])
-    widths = _centre_bands(sample, fits, max(h * len(rows) // n, p + 1))
-    best = fits[np.argsort(widths, kind="stable")[: max(starts // 25, 1) if len(rows) == n else 2]]
-    fits = np.vstack([informed, best])
-    widths = _centre_bands(design.data, fits, h)
+        fits = narrowest(random_fits(sample, planes, rng))
+    if n * p > _SMALL_PROBLEM:  # no plane through p rows then comes near the LTS fit
+        fits = np.vstack([search(design, h=h, starts=min(starts, default_starts(p)), rng=rng).coef, fits])
+    best = _refined(design.data, fits, h)
+    if len(rows) == n and not is_complete:
+        # Narrower bands mostly share their rows with this one.
+        band = design.data[:, _nearest_rows(residuals_of(design.data, best), h)]
+        best = _refined(design.data, np.vstack([best, narrowest(random_fits(band, planes // 2, rng))]), h)
+    fits = with_levels_on_their_majority(design, best)[None]
+    _centre_bands(design.data, fits, h)
+    return np.array(fits[0])
+
+
+def _refined(data: Floats, fits: Floats, h: int) -> Floats:
+    """Take minimax steps from each fit while they narrow its band, and return the best."""
+    widths = _centre_bands(data, fits, h)
+    moving = np.arange(len(fits))
     for _ in range(20):
-        refitted = np.array([_minimax_step(design.data, fit, h) for fit in fits])
-        reached = _centre_bands(design.data, refitted, h)
-        better = reached < widths * (1 - 1e-9)
-        fits[better], widths[better] = refitted[better], reached[better]
-        better[np.argmin(widths)] = True
-        if not (reached[better] == widths[better]).any() or widths.min() <= SCALE_FLOOR:
+        refitted = np.array([_minimax_step(data, fit, h) for fit in fits[moving]])
+        reached = _centre_bands(data, refitted, h)
+        better = reached < widths[moving] * (1 - _TIED)
+        moving = moving[better]
+        fits[moving], widths[moving] = refitted[better], reached[better]
+        if not len(moving) or widths.min() <= SCALE_FLOOR:
             break
-        fits, widths = fits[better], widths[better]
-    best = with_levels_on_their_majority(design, fits[np.argmin(widths)])[None]
-    _centre_bands(design.data, best, h)
-    return np.array(best[0])
+    return np.array(fits[np.argmin(widths)])
+
+
+def _nearest_rows(residuals: Floats, h: int) -> Ints:
+    """Return `h` rows. A minimax fit leaves p + 1 on the edge: their order, not rounding, says which stay."""
+    sizes = np.abs(residuals)
+    edge = np.partition(sizes, h - 1)[h - 1]
+    inside = sizes < edge * (1 - _TIED)
+    return np.append(np.flatnonzero(inside), np.flatnonzero(~inside & (sizes <= edge * (1 + _TIED))))[:h]
 
 
 def _centre_bands(data: Floats, fits: Floats, h: int) -> Floats:
@@ -72,7 +93,7 @@ def _centre_bands(data: Floats, fits: Floats, h: int) -> Floats:
 def _minimax_step(data: Floats, fit: Floats, h: int) -> Floats:
     """Return the minimax fit to the `h` rows nearest `fit`, which cannot widen the band (Stromberg, 1993)."""
     residuals = residuals_of(data, fit)
-    nearest = np.argpartition(np.abs(residuals), h - 1)[:h]
+    nearest = _nearest_rows(residuals, h)
     band = data.take(nearest, axis=1)
     band[-1] = residuals[nearest]
     return fit + minimax_fit(band)

@@ -23,7 +23,8 @@ def huber_weights(standardised: Floats, tuning: float) -> Floats:
 
 def bisquare_weights(standardised: Floats, tuning: float) -> Floats:
     """Return (1 - (u / c)^2)^2 inside the cut-off, else 0."""
-    return (1.0 - np.minimum(np.abs(standardised) / tuning, 1.0) ** 2) ** 2
+    weights: Floats = (1.0 - np.minimum(np.abs(standardised) / tuning, 1.0) ** 2) ** 2
+    return weights
 
 
 def bisquare_loss(standardised: Floats, tuning: float) -> Floats:

@@ -25,11 +25,10 @@ _FINAL_CELLS = 250_000  # rows times coefficients, summed over the fits that con
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Found:
-    """The best fit and its scale, the runners-up on the screening sample, and what the user should know."""
+    """The best fit and its scale, and what the user should know."""
 
     coef: Floats
     scale: float
-    finalists: Floats
     notes: tuple[str, ...]
 
 
@@ -79,7 +78,7 @@ class _Search:
         ranking, notes = self._without_capture(self._guided(ranking, guides), guides)
 
         final = self._on_all_rows(ranking)
-        return Found(final.fits[0], float(final.scales[0]), ranking.fits, notes)
+        return Found(final.fits[0], float(final.scales[0]), notes)
 
     def _on_all_rows(self, ranking: _Ranking) -> _Ranking:
         """Let the fits that the sample cannot tell apart converge, as many as the problem's size allows."""
