@@ -1,6 +1,7 @@
 """What the doors cost: start-up, reading files, and every analysis by library, HTTP and command line.
 
-All times are CPU-seconds, summed over the processes that do the work. Linux only.
+All times are CPU-seconds, summed over the processes that do the work. Linux only. "Main call" is the
+library function alone; "all calls" adds what the answer also holds, such as leverages or a backtest.
 """
 
 import os
@@ -21,6 +22,7 @@ import depthwatch
 from benchmarks._timing import arguments, cpu_seconds, print_table
 from depthwatch.monitor import Watcher
 from depthwatch_service.analyses import CATALOGUE
+from depthwatch_service.analyses.running import job_from_json
 from depthwatch_service.tables import read_table, write_csv
 from tests.processes import RedisServer, Service, depthwatch_command
 
@@ -124,6 +126,9 @@ def doors(n: int, api: Service, folder: Path, repeats: int) -> Iterator[list[obj
             return [np.array(values) for table in orjson.loads(body).values() for values in table.values()]
 
         library = cpu_seconds(library_call, repeats=repeats, budget=60)
+        whole = cpu_seconds(
+            job_from_json(name, {**orjson.loads(body), **options}).run, repeats=repeats, budget=60
+        )
         parsing = cpu_seconds(parse, repeats=repeats)
         as_json = request_seconds(api, name, repeats, content=body, params=options)
         files = {"file" if key == "data" else key: Path(file).read_bytes() for key in tables}
@@ -132,8 +137,9 @@ def doors(n: int, api: Service, folder: Path, repeats: int) -> Iterator[list[obj
         command = command_seconds(
             depthwatch_command(CATALOGUE[name].command, *[file] * len(tables), *flags), 1
         )
+        ratios = as_json / (library + parsing), as_json / (whole + parsing)
         shape = f"{len(next(iter(columns.values()))):,} x {len(columns)}"
-        yield [name, shape, library, parsing, as_json, as_json / (library + parsing), upload, command]
+        yield [name, shape, library, whole, parsing, as_json, *ratios, upload, command]
 
 
 def main() -> None:
@@ -149,15 +155,16 @@ def main() -> None:
         redis = RedisServer(folder / "redis")
         api = Service(folder / "api", role="api", redis_url=redis.url, analysis_processes=1)
         try:
-            header = ["analysis", "table", "library", "parsing", "HTTP JSON", "ratio", "HTTP CSV", "command"]
+            header = ["analysis", "table", "main call", "all calls", "parsing", "HTTP JSON"]
+            header += ["over main + parsing", "over all + parsing", "HTTP CSV", "command"]
             print_table("Small analyses", header, doors(200, api, folder, 3))
-            title = "Large analyses; the target for JSON over library plus parsing is at most 1.5"
-            print_table(title, header, doors(large, api, folder, 2))
+            title = "Large analyses; the target for both ratios is at most 1.5"
+            print_table(title, header, doors(large, api, folder, 3))
         finally:
             api.stop()
             redis.stop()
 
 
 if __name__ == "__main__":
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     main()

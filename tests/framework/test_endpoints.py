@@ -59,6 +59,13 @@ def test_an_answer_as_csv_or_text_keeps_users_text_harmless(service):
     assert "\\x1b[2J" in service.http.post("/v1/columns?format=text", json=request).text
 
 
+def test_the_full_form_adds_the_worded_tables(service):
+    full = service.http.post("/v1/columns?format=full", json=[1.5, 2]).json()
+    assert full["rows"] == 2
+    assert full["text"][0]["rows"] == [["x1", "number", "0", "2", "1.5, 2"]]
+    assert full["text"][0]["numeric"] == [False, False, True, True, False]
+
+
 def test_a_large_body_and_a_large_answer_arrive_whole(service):
     values = np.random.default_rng(0).standard_normal((70_000, 1)).tolist()
     request = {"data": values, "kind": "mahalanobis"}

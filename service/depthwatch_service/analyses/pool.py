@@ -17,6 +17,13 @@ from depthwatch_service.problems import Problem
 T = TypeVar("T")
 
 _BYTES_PER_TURN = 1 << 20  # moved between turns of the event loop
+_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc: reuse freed arrays, where mapping them afresh costs as much as a quick analysis.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
 
 
 class _Process:
@@ -122,7 +129,7 @@ class AnalysisPool:
                 *(sys.executable, "-P", "-m", process.__name__, str(theirs.fileno()), str(self._seconds)),
                 stdin=asyncio.subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **os.environ},
+                env={**_ENVIRONMENT, **os.environ},
             )
         ours.setblocking(False)
         worker = _Process(child, ours)

@@ -1,5 +1,6 @@
 """One analysis process: run the calls that arrive on a socket until it closes."""
 
+import gc
 import os
 import pickle
 import signal
@@ -12,6 +13,7 @@ from contextlib import suppress
 
 LENGTH = struct.Struct("<Q")
 _NICENESS = 10
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's 700 walks a parsed table again and again
 _APART_FROM_BYTES = 1 << 16
 
 
@@ -58,6 +60,7 @@ def _serve_one(channel: socket.socket, seconds: float) -> None:
 
 if __name__ == "__main__":
     os.nice(_NICENESS)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the API stops this process
     with socket.socket(fileno=int(sys.argv[1])) as api, suppress(EOFError, ConnectionError):
         while True:

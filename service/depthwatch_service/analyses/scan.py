@@ -7,6 +7,7 @@ from depthwatch_service.analyses.scanning import DEFAULT_REFERENCE_ROWS, ScanRes
 from depthwatch_service.analyses.watching import WatchOptions
 from depthwatch_service.tables import iso_time
 
+REFERENCE = SecondTable("reference", "A table of normal rows to learn from; every row is then judged.")
 _COLUMNS_SHOWN = 5
 _ALARMS_IN_FULL = 30
 
@@ -100,7 +101,7 @@ ANALYSIS = Analysis(
     run=lambda data, options: scan_blocks([data.table], options, reference=data.second),
     text=_text,
     csv=_csv,
-    second=SecondTable("reference", "A table of normal rows to learn from; every row is then judged."),
+    second=REFERENCE,
     example={
         "data": {"flow": [round(3 + 0.1 * math.sin(i * i) + (i >= 70), 2) for i in range(100)]},
         "window": 20,

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from depthwatch_service.analyses.base import Analysis, AnalysisResult, TextBlocks, TextTable
 from depthwatch_service.tables import Table, write_csv
 
-Format: TypeAlias = Literal["json", "csv", "text"]
+Format: TypeAlias = Literal["json", "csv", "text", "full"]
 
 _MOST_ROWS_SHOWN = 200
 _NOT_FOR_TERMINALS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -48,9 +48,15 @@ class Answer:
     result: AnalysisResult
     input: InputSummary
 
-    def json(self) -> bytes:
-        """Return the result's fields, with `analysis` and `input`."""
-        return to_json({"analysis": self.name, **_fields(self.result), "input": self.input})
+    def json(self, *, with_text: bool = False) -> bytes:
+        """Return the result's fields, with `analysis`, `input` and, if asked, the blocks as `text`."""
+        text = {"text": self.blocks()} if with_text else {}
+        return to_json({"analysis": self.name, **_fields(self.result), "input": self.input, **text})
+
+    def blocks(self) -> list[str | dict[str, Any]]:
+        """Return the text view for a page to lay out: sentences, and tables with their cells worded."""
+        blocks = [*self.analysis.text(self.result), *self.input.sentences()]
+        return [_worded(b, _MOST_ROWS_SHOWN) if isinstance(b, TextTable) else b for b in blocks if b]
 
     def text(self) -> str:
         """Return the result as sentences and tables."""
@@ -62,7 +68,7 @@ class Answer:
             buffer = io.StringIO()
             write_csv(buffer, self.analysis.csv(self.result))
             return buffer.getvalue().encode()
-        return self.json() if form == "json" else self.text().encode()
+        return self.text().encode() if form == "text" else self.json(with_text=form == "full")
 
 
 def to_json(value: object) -> bytes:
@@ -102,23 +108,32 @@ def _plain(value: object) -> object:
     raise TypeError(f"{type(value).__name__} has no JSON form")
 
 
-def _table(table: TextTable, most_rows: int | None) -> str:
-    shown = [
-        [cell.item() if isinstance(cell, np.generic) else cell for cell in row]
+def _worded(table: TextTable, most_rows: int | None) -> dict[str, Any]:
+    width = len(table.header)
+    rows = [
+        [cell.item() if isinstance(cell, np.generic) else cell for cell in [*row, *[None] * width][:width]]
         for row in table.rows[:most_rows]
     ]
+    return {
+        "title": printable(table.title),
+        "header": [printable(heading) for heading in table.header],
+        "rows": [[_cell(value) for value in row] for row in rows],
+        "numeric": [any(type(row[j]) in (int, float) for row in rows) for j in range(width)],
+        "more": len(table.rows) - len(rows),
+    }
+
+
+def _table(table: TextTable, most_rows: int | None) -> str:
+    worded = _worded(table, most_rows)
     columns = []
-    for j, heading in enumerate(table.header):
-        values = [row[j] if j < len(row) else None for row in shown]
-        cells = [printable(heading), *map(_cell, values)]
-        width = max(map(len, cells))
-        numeric = any(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
-        cells.insert(1, "-" * width)
-        columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
+    for numeric, heading, *cells in zip(worded["numeric"], worded["header"], *worded["rows"], strict=True):
+        width = max(map(len, [heading, *cells]))
+        align = str.rjust if numeric else str.ljust
+        columns.append([align(cell, width) for cell in (heading, "-" * width, *cells)])
     lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
-    if len(table.rows) > len(shown):
-        lines.append(f"... and {len(table.rows) - len(shown):,} more rows in the JSON or CSV")
-    return "\n".join([printable(table.title), *lines] if table.title else lines)
+    if worded["more"]:
+        lines.append(f"... and {worded['more']:,} more rows in the JSON or CSV")
+    return "\n".join([worded["title"], *lines] if table.title else lines)
 
 
 def _cell(value: object) -> str:

@@ -23,7 +23,7 @@ from depthwatch_service.settings import Settings
 from depthwatch_service.tables import Column, Table
 from depthwatch_service.tables.table import distinct_names
 
-_MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "text": "text/plain"}
+_MEDIA_TYPES = {"csv": "text/csv", "text": "text/plain"}
 _BYTES_PER_SEND = 1 << 20
 _UPLOAD_PATIENCE_SECONDS = 60
 
@@ -61,7 +61,7 @@ def _endpoint(name: str) -> Callable[..., Awaitable[Response]]:
         with request.app.state.analyses.place():
             body = await _body(request, settings.max_upload_bytes)
             content = await _unless_abandoned(request, _compute(request, call, body))
-        return _response(content, _MEDIA_TYPES[form])
+        return _response(content, _MEDIA_TYPES.get(form, "application/json"))
 
     return analyse
 

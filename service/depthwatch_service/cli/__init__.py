@@ -1,5 +1,7 @@
 """The `depthwatch` command. A subcommand's code loads only when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -44,6 +46,12 @@ class Mistake(click.ClickException):
     exit_code = EXIT_MISTAKE
 
 
+def _collect_garbage_seldom() -> None:
+    """Walking numba's objects, while they load and again at exit, is a good part of a short run."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
@@ -51,6 +59,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
+        if _MODULES[cmd_name] != "serve":
+            _collect_garbage_seldom()
         module = import_module(f"{__name__}.{_MODULES[cmd_name]}")
         generated = _MODULES[cmd_name] == "analysis"
         command: click.Command = module.command_for(cmd_name) if generated else getattr(module, cmd_name)

@@ -1,6 +1,6 @@
 """Flags generated from options models, and those that several commands share."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import click
@@ -40,13 +40,11 @@ def flag_name(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
-def flags_of(model: type[BaseModel], *, without: Collection[str] = ()) -> list[click.Parameter]:
+def flags_of(model: type[BaseModel]) -> list[click.Parameter]:
     """Return a flag for each field. The flags keep their text; the model checks it and has the defaults."""
     flags: list[click.Parameter] = []
-    for name, field in model.model_fields.items():
-        if name in without:
-            continue
-        shape, flag = shapes(model)[name], flag_name(name)
+    for name, shape in shapes(model).items():
+        field, flag = model.model_fields[name], flag_name(name)
         default = None if field.is_required() else field.get_default(call_default_factory=True)
         shown = ",".join(map(str, default)) if isinstance(default, list | tuple) else default
         text = field.description or ""

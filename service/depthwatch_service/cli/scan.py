@@ -11,7 +11,7 @@ import numpy as np
 from depthwatch.monitor import Windows
 from depthwatch_service import tables
 from depthwatch_service.analyses.running import options_from_text, read_second
-from depthwatch_service.analyses.scan import ANALYSIS
+from depthwatch_service.analyses.scan import ANALYSIS, REFERENCE
 from depthwatch_service.analyses.scanning import scan_blocks, window_spread
 from depthwatch_service.analyses.views import Answer, InputSummary
 from depthwatch_service.cli.flags import OUTPUT, TABLE, TableCommand, as_text, flag_name, flags_of
@@ -43,7 +43,7 @@ class _WindowWriter:
     params=[
         click.Argument(["file"], type=TABLE),
         *flags_of(ANALYSIS.options),
-        click.Option(["--reference"], type=TABLE, help=ANALYSIS.second and ANALYSIS.second.description),
+        click.Option(["--reference"], type=TABLE, help=REFERENCE.description),
         *output_flags(),
         click.Option(
             ["--windows", "windows_path"], type=OUTPUT, help="Write every window's statistics as CSV."

@@ -75,7 +75,8 @@ def send(
         )
         names = _prepare(client, stream, block, inputs, options, normal or None)
 
-        done, numbers = 0, []
+        done = 0
+        numbers: list[int] = []
         try:
             for block in chain([block], blocks):  # noqa: B020
                 values, times = inputs.read(block)

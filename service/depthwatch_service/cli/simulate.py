@@ -92,7 +92,9 @@ def _read_regimes(path: Path) -> list[Regime]:
         described = orjson.loads(path.read_text(encoding="utf-8-sig"))
         if not described or any(set(regime) - _REGIME_KEYS for regime in described):
             raise ValueError(f"the keys are {', '.join(sorted(_REGIME_KEYS))}")
-        as_numbers = [{key: np.array(value, dtype=float)[()] for key, value in r.items()} for r in described]
+        as_numbers: list[dict[str, Any]] = [
+            {key: np.array(value, dtype=float)[()] for key, value in r.items()} for r in described
+        ]
         return [Regime(**{**regime, "stay": float(regime.get("stay", 0.99))}) for regime in as_numbers]
     except (ValueError, TypeError, AttributeError) as error:
         raise InputError(f"{path} must hold a JSON list of regimes: {error}") from None

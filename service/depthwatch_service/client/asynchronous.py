@@ -96,7 +96,7 @@ class AsyncClient:
                 size = (end - done) // 2  # this service takes smaller batches
         return Receipt(count, answers[0]["first_row"], answers[-1]["last_row"])
 
-    async def configure(self, stream: str, **settings: Any) -> Stream:
+    async def configure(self, /, stream: str, **settings: Any) -> Stream:
         """Create a stream, or change the settings named, such as `reference_rows` or `false_alarm_every`."""
         return Stream(**await self._transport.request("PUT", _at(stream), body=to_json(settings)))
 
@@ -180,7 +180,7 @@ class AsyncClient:
         items = await self._list(_at(stream, "/outliers" if only_outliers else "/rows"), after=after)
         return rows_as_columns(items, (await self.stream(stream)).columns or [])
 
-    async def analyse(self, analysis: str, data: Any = None, **options: Any) -> dict[str, Any]:
+    async def analyse(self, /, analysis: str, data: Any = None, **options: Any) -> dict[str, Any]:
         """Run a batch analysis, such as "regression", on a table or on `{"stream": name, "last": n}`."""
         request = {
             key: as_request_table(value)

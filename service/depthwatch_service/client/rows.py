@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,7 @@ def windows_as_columns(items: list[dict[str, Any]], names: Sequence[str]) -> Col
     columns.update({f"location.{name}": location[:, j] for j, name in enumerate(names)})
     if items and items[0].get("scatter") is not None:
         scatter = _field(items, "scatter", np.float64)
-        for i, j in zip(*np.triu_indices(len(names)), strict=True):
+        for i, j in combinations_with_replacement(range(len(names)), 2):
             columns[f"scatter.{names[i]}.{names[j]}"] = scatter[:, i, j]
     return columns
 

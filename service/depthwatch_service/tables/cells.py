@@ -1,6 +1,7 @@
 """Cells as a source holds them, before they are given a meaning."""
 
 import re
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -57,13 +58,25 @@ def check_width(width: int) -> None:
 
 def from_values(values: Sequence[Any]) -> Cells:
     """Return Python values as cells: typed if they are of one type, else as their text."""
+    if (numbers := plain_numbers(values)) is not None:
+        return from_floats(numbers)
     kinds = set(map(type, values)) - {type(None)}
-    if kinds and kinds <= {float, int}:
-        return from_floats(np.array(values, dtype=np.float64))
     if len(kinds) <= 1 and not kinds & {list, dict}:
         return pa.array(values)
     commas = any(isinstance(value, str) and _DECIMAL_COMMA.search(value) for value in values)
     return pa.array([_written(value, commas) for value in values], pa.string())
+
+
+def plain_numbers(values: Sequence[Any]) -> Floats | None:
+    """Return Python numbers and Nones as floats, or None if there is anything else among them."""
+    numbers = np.empty(len(values))
+    try:
+        struct.pack_into(f"{len(values)}d", numbers.data, 0, *values)  # several times as fast as np.array
+    except (struct.error, OverflowError):
+        kinds = set(map(type, values)) - {type(None)}
+        return np.array(values, dtype=np.float64) if kinds and kinds <= {float, int} else None
+    may_hold_booleans = np.any((numbers == 0) | (numbers == 1))
+    return None if may_hold_booleans and bool in set(map(type, values)) else numbers
 
 
 def _written(value: Any, among_commas: bool) -> str | None:

@@ -92,8 +92,9 @@ def read_dates(cells: Cells, order: str | None) -> Floats:
         which_hour, which_rest = divmod(key // 2, len(rests))
         written.append(f"{hours[which_hour]}:00{rests[which_rest]}" if key % 2 else hours[which_hour] or "")
     shaped = re.compile(_SHAPE)
-    seconds = np.array([_parse(text, order) if shaped.match(text) else np.nan for text in written])
-    return seconds[places] + (60 * _clock_part(minute) + _clock_part(second))
+    seconds: Floats = np.array([_parse(text, order) if shaped.match(text) else np.nan for text in written])
+    seconds = seconds[places]
+    return seconds + (60 * _clock_part(minute) + _clock_part(second))
 
 
 def from_timestamps(cells: Cells) -> Floats:
@@ -155,7 +156,7 @@ def _parse(text: str, order: str | None) -> float:
     if fields and int(fields[1 if order == "mdy" else 3]) > 12:
         return np.nan  # dateutil would quietly swap day and month
     try:
-        moment = parser.parse(
+        moment: datetime = parser.parse(
             re.sub(r"(GMT|UTC)(?=[-+])| \(.*\)$", "", text),  # dateutil takes GMT+2 as two hours west
             default=_EPOCH,
             dayfirst=bool(fields) and order == "dmy",

@@ -9,7 +9,7 @@ import orjson
 
 from depthwatch._inputs import Ints
 from depthwatch.errors import InputError
-from depthwatch_service.tables.cells import RawBlock, check_width, from_floats, from_values
+from depthwatch_service.tables.cells import RawBlock, check_width, from_floats, from_values, plain_numbers
 
 _SHAPES = 'give rows [[1, 2], ...] or [{"a": 1}, ...], columns {"a": [1, ...]}, or one list of values'
 _MAX_DEPTH = 5
@@ -146,8 +146,8 @@ def _from_rows(
 
 def _columns_of(rows: list[list[Any]]) -> list[Any]:
     width, cells = len(rows[0]), list(chain.from_iterable(rows))
-    if set(map(type, cells)) <= {float, int, type(None)}:
-        matrix = np.array(cells, dtype=np.float64).reshape(len(rows), width)
+    if (numbers := plain_numbers(cells)) is not None:
+        matrix = numbers.reshape(len(rows), width)
         return [from_floats(matrix[:, j]) for j in range(width)]
     return [from_values(cells[j::width]) for j in range(width)]
 

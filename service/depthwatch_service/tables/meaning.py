@@ -54,6 +54,7 @@ class Interpreter:
         self._formats: list[_Format] = []
         self._time: str | None = None
         self._kept: list[int] = []
+        self._blank: set[int] = set()
         self._searched: set[int] = set()
         self._joined = False
         self._notes: list[str] = []
@@ -65,11 +66,16 @@ class Interpreter:
         if first:
             self._formats = [_Format(name) for name in distinct_names(block.names)]
             self._kept = self._worth_keeping(block)
+            empty = {j for j, cells in enumerate(block.columns) if cells.null_count == len(cells)}
+            self._blank = empty - set(self._kept)
             names = [self._formats[j].name for j in self._kept]
             if self._options.time is not None:
                 self._time = find_name(self._options.time, names)
             elif block.time is not None:
                 self._time = self._formats[block.time].name
+        for j, cells in enumerate(block.columns):
+            if not first and j in self._blank and cells.null_count < len(cells):
+                self._notes.append(f"Column {j + 1} has no name and starts empty; it was left out.")
         pairs = [(self._formats[j], block.columns[j]) for j in self._kept]
         for found, cells in pairs:
             if found.kind == "empty":

@@ -41,7 +41,8 @@ class Bytes:
             self.size = stored.seek(0, io.SEEK_END)
             stored.seek(start)
         self._buffered = stored if isinstance(stored, io.BufferedReader) else io.BufferedReader(stored)
-        self._closing.callback(self._release)
+        if not isinstance(stored, io.BufferedReader):
+            self._closing.callback(self._buffered.detach)  # or collecting it would close standard input
         self._packed = self._buffered.peek(2).startswith(b"\x1f\x8b")
         self._stream = gzip.GzipFile(fileobj=self._buffered) if self._packed else self._buffered
         self._max_bytes = max_bytes
@@ -96,7 +97,3 @@ class Bytes:
                 break
             chunk += more
         return bytes(chunk)
-
-    def _release(self) -> None:
-        if self._buffered is not self._stored:
-            self._buffered.detach()  # or collecting the wrapper would close standard input

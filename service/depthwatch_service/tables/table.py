@@ -16,6 +16,7 @@ from depthwatch.errors import InputError
 Kind: TypeAlias = Literal["number", "boolean", "time", "text", "empty"]
 
 _NAMES_SHOWN = 12
+_CELLS_IN_CACHE = 1 << 15
 _YEAR_NAMES = ("year", "yr", "jahr", "année", "año")
 
 
@@ -152,9 +153,12 @@ class Table:
 
     def matrix(self, names: Sequence[str]) -> Floats:
         """Return columns side by side as a new C-ordered matrix, with NaN for missing cells."""
+        columns = [self.numbers(name) for name in names]
         matrix = np.empty((len(self), len(names)))
-        for j, name in enumerate(names):
-            matrix[:, j] = self.numbers(name)
+        step = max(256, _CELLS_IN_CACHE // max(len(names), 1))
+        for start in range(0, len(self), step):
+            for j, values in enumerate(columns):
+                matrix[start : start + step, j] = values[start : start + step]
         return matrix
 
     def matrix_like(self, names: Sequence[str]) -> Floats:
