@@ -154,7 +154,7 @@ class Worker(Process):
         super().__init__(depthwatch_command("worker"), Path(folder) / "worker.log", env)
 
     def await_ready(self):
-        self.await_log('"message": "ready"')
+        self.await_log('"role": "worker", "message": "ready"')
         return self
 
 

@@ -57,7 +57,9 @@ async def run_service(
             from depthwatch_service.demo import run_demo
 
             stack.callback(asyncio.create_task(run_demo(store)).cancel)
+        # A JSON batch is thousands of short-lived lists, and the default would scan them all as they come.
         gc.freeze()
+        gc.set_threshold(10_000)
         for line in _greeting(settings, listener, demo=demo):
             say(line)
         await stop.wait()

@@ -71,7 +71,8 @@ def library_results(rows, *, timestamps=None, **settings):
     labels = [*watcher.monitor.summary.regimes, None]
     names = ("row", "time", "d1", "d2", "score", "outliers", "missing", "location", "scatter")
     windows = [
-        {name: getattr(update.windows, name)[i].tolist() for name in names} | {"regime": labels[regime]}
+        {name: getattr(update.windows, name)[i].tolist() for name in names}
+        | {"regime": labels[regime], "spread": np.sqrt(update.windows.scatter[i].diagonal())}
         for i, regime in enumerate(update.windows.regime)
     ]
     alarms = {alarm.key: alarm.to_dict() for alarm in (*update.alarms, *update.resolved)}

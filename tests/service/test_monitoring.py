@@ -121,9 +121,8 @@ def test_history_is_trimmed_to_the_retention(service, stream_name):
     rows = noise(2000, shifted=[(301, 340), (801, 840), (1301, 1340)])
     send(service, stream_name, rows, batch=50)
     service.settled(stream_name)
-    assert 300 <= len(service.items(f"/streams/{stream_name}/rows")) < 350
+    assert [row["row"] for row in service.items(f"/streams/{stream_name}/rows")] == list(range(1701, 2001))
     windows, alarms = stored_results(service, stream_name)
     all_windows, all_alarms = library_results(rows, **QUICK)
-    assert 20 <= len(windows) < len(all_windows)
-    assert windows == all_windows[-len(windows) :]
+    assert windows == all_windows[-20:]
     assert (len(all_alarms), alarms) == (3, all_alarms[-1:])

@@ -33,6 +33,15 @@ _SHAPE = 'send {"rows": [[1.5, 2.5]]} or {"rows": [{"a": 1.5, "b": 2.5}]}'
 _MOST_EPOCH_SECONDS = 1e11
 
 
+class BadCell(InputError):
+    """A cell that is no number. Without `columns`, only its place is known."""
+
+    def __init__(self, i: int, j: int, columns: Sequence[str] | None, what: str) -> None:
+        self.i, self.j, self.what = i, j, what
+        column = columns[j] if columns and j < len(columns) else None
+        super().__init__(f"row {i + 1}, column {column or j + 1!r} {what}", row=i + 1, column=column)
+
+
 def parse_json(text: bytes | str, *, what: str = "the body") -> Any:
     """Return a JSON text's value."""
     try:
@@ -163,7 +172,7 @@ class BatchReader:
         cells = list(chain.from_iterable(rows))
         if not set(map(type, cells)) <= _CELL_TYPES:
             place = next(i for i, cell in enumerate(cells) if type(cell) not in _CELL_TYPES)
-            raise _bad_cell(*divmod(place, width), columns, f"is not a number: {_shown(cells[place])}")
+            raise BadCell(*divmod(place, width), columns, f"is not a number: {_shown(cells[place])}")
         return np.fromiter(cells, np.float64, len(cells)).reshape(-1, width)
 
 
@@ -171,12 +180,6 @@ def _shown(value: object) -> str:
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "an object"
     return repr(value[:40]) if isinstance(value, str) else json.dumps(value)
-
-
-def _bad_cell(i: int, j: int, columns: Sequence[str] | None, what: str) -> InputError:
-    column = columns[j] if columns else f"x{j + 1}"
-    label = repr(column) if columns else j + 1
-    return InputError(f"row {i + 1}, column {label} {what}", row=i + 1, column=column)
 
 
 def _misnamed(rows: list[Any], keys: list[str]) -> InputError:
@@ -219,7 +222,7 @@ def _finished(values: Floats, timestamps: Floats | None, columns: Sequence[str] 
     infinite = np.isinf(values)
     if infinite.any():
         i, j = np.argwhere(infinite)[0].tolist()
-        raise _bad_cell(i, j, columns, "is infinite")
+        raise BadCell(i, j, columns, "is infinite")
     return Batch(values, None if timestamps is None else _in_seconds(timestamps), columns)
 
 

@@ -1,24 +1,34 @@
 """Rows in, over HTTP and WebSocket."""
 
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
 import orjson
 from fastapi import APIRouter, Request, Response, WebSocket
+from fastapi.routing import APIRoute
 
 from depthwatch.errors import InputError
 from depthwatch_service import packed
 from depthwatch_service.api import schemas, sockets
-from depthwatch_service.api.batches import LONGEST_KEY, BatchReader, checked_key, parse_json
+from depthwatch_service.api.batches import LONGEST_KEY, BadCell, BatchReader, checked_key, parse_json
 from depthwatch_service.api.bodies import read_file, read_rows
 from depthwatch_service.api.parameters import NAME_PATTERN, checked_name, store_of
 from depthwatch_service.api.responses import json_response
 from depthwatch_service.problems import Problem
+from depthwatch_service.store import Store
 from depthwatch_service.store.entries import Batch
 
-router = APIRouter(tags=["rows"])
 
-# The route reads these itself: FastAPI's own parsing would be a tenth of a small request's cost.
+class _DirectRoute(APIRoute):
+    """Hands the request straight to the endpoint, which reads its own parameters for less."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
+
+
+router = APIRouter(tags=["rows"], route_class=_DirectRoute)
+
 _PARAMETERS = [
     {
         "name": "name",
@@ -51,10 +61,13 @@ async def send_rows(request: Request) -> Response:
     """Store a batch, whole or not at all. The first one creates the stream."""
     name, key = checked_name(request.path_params["name"]), request.headers.get("idempotency-key")
     reader: BatchReader = request.app.state.batches
-    batch = await read_rows(request, reader)
-    if not isinstance(batch, Batch):
-        key = key or _key_in(batch)
-        batch = reader.from_document(batch)
+    try:
+        batch = await read_rows(request, reader)
+        if not isinstance(batch, Batch):
+            key = key or _key_in(batch)
+            batch = reader.from_document(batch)
+    except BadCell as error:
+        raise await _with_column_name(error, store_of(request), name) from None
     return json_response(await store_of(request).streams.append(name, batch, key=checked_key(key)))
 
 
@@ -103,9 +116,19 @@ async def _answer(socket: WebSocket, name: str, message: Any, text_format: str) 
             # Batches sent behind this one must not overtake it.
             await sockets.refuse(socket, error, key=key)
             return False
-        answer = sockets.error_message(error, key=key)
+        named = await _with_column_name(error, state.store, name) if isinstance(error, BadCell) else error
+        answer = sockets.error_message(named, key=key)
     await sockets.send(socket, answer, state.settings.send_timeout)
     return True
+
+
+async def _with_column_name(error: BadCell, store: Store, name: str) -> BadCell:
+    """Give a cell of unnamed rows the name that the stream has for its column."""
+    if error.column is None:
+        with suppress(Problem):
+            columns = (await store.streams.get(name)).columns
+            return BadCell(error.i, error.j, orjson.loads(columns or b"null"), error.what)
+    return error
 
 
 def _key_in(document: Any) -> Any:

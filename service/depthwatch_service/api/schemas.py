@@ -121,6 +121,7 @@ class Window(BaseModel):
     missing: int
     regime: str | None
     location: list[Cell]
+    spread: list[Cell] = Field(description="The square roots of the scatter's diagonal.")
     scatter: list[list[Cell]] | None = None
 
 
@@ -223,8 +224,7 @@ def rows_body(*, or_range: bool) -> dict[str, Any]:
             "example": {"columns": ["flow", "heat"], "rows": rows},
         },
         NDJSON_TYPES[0]: {
-            "schema": text,
-            "example": "".join(f'{{"flow": {a}, "heat": {b}}}\n' for a, b in rows),
+            "schema": {**text, "description": 'One row a line: `{"flow": 3.1, "heat": 61.0}`.'}
         },
         "text/csv": {"schema": text, "example": "flow,heat\n" + "".join(f"{a},{b}\n" for a, b in rows)},
         packed.CONTENT_TYPE: {"schema": {"type": "string", "format": "binary"}},

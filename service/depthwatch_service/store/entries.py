@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from depthwatch.monitor import Windows
 
 # Larger batches are split, so that a turn, a page or a trim never has to handle much more than it needs.
-_ENTRY_BYTES = 96 * 1024
+_ENTRY_BYTES = 40 * 1024
 _ENTRY_ITEMS = 1_000
 _WINDOW_SCALARS = ("row", "time", "d1", "d2", "score", "outliers", "missing", "regime")
 _NAMES_SHOWN = 12
@@ -141,6 +141,8 @@ def decode_windows(entry: Entry, width: int, *, scatter: bool) -> list[dict[str,
     matrix = np.frombuffer(entry[2], dtype=FLOAT).reshape(entry[1], -1)
     regimes = [*orjson.loads(entry[3]), None]  # so that -1 is none
     scalars, location, upper = np.split(matrix, [len(_WINDOW_SCALARS), len(_WINDOW_SCALARS) + width], axis=1)
+    place = _triangle(width)[1]
+    spreads = np.sqrt(upper.take(place.diagonal(), axis=1))
     windows = [
         {
             "row": int(row),
@@ -152,12 +154,13 @@ def decode_windows(entry: Entry, width: int, *, scatter: bool) -> list[dict[str,
             "missing": int(missing),
             "regime": regimes[int(regime)],
             "location": centre,
+            "spread": spread,
         }
-        for (row, time, d1, d2, score, outliers, missing, regime), centre in zip(
-            scalars.tolist(), location, strict=True
+        for (row, time, d1, d2, score, outliers, missing, regime), centre, spread in zip(
+            scalars.tolist(), location, spreads, strict=True
         )
     ]
     if scatter:
-        for window, full in zip(windows, upper.take(_triangle(width)[1], axis=1), strict=True):
+        for window, full in zip(windows, upper.take(place, axis=1), strict=True):
             window["scatter"] = full
     return windows

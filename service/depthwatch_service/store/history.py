@@ -24,11 +24,10 @@ class Span:
     after: int | None = None
     descending: bool = False
 
-    def holds(self, row: Any) -> Any:
-        """Say whether a row number, or each of an array of them, lies past `after`."""
-        if self.after is None:
-            return row > 0
-        return row < self.after if self.descending else row > self.after
+    def holds(self, row: Any, first_kept: int) -> Any:
+        """Say whether a row number, or each of an array of them, is kept and lies past `after`."""
+        past = True if self.after is None else row < self.after if self.descending else row > self.after
+        return past & (row >= first_kept)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +70,7 @@ class History:
         """Return a page of all rows, or of the wild ones."""
         record, columns, entries, cut_short = await self._entries(name, log, span)
         rows = (decode_rows if log == "rows" else decode_outliers)(entries, record.width, columns)
-        places = np.flatnonzero(span.holds(rows.numbers))[:: -1 if span.descending else 1]
+        places = np.flatnonzero(span.holds(rows.numbers, record.stored_from))[:: -1 if span.descending else 1]
         return Page(record, rows[places[: span.limit]], cut_short or len(places) > span.limit)
 
     async def windows(self, name: str, span: Span, *, scatter: bool = True) -> Page[list[dict[str, Any]]]:
@@ -80,7 +79,9 @@ class History:
         decoded = (
             window for entry in entries for window in decode_windows(entry, record.width, scatter=scatter)
         )
-        windows = [window for window in decoded if span.holds(window["row"])][:: -1 if span.descending else 1]
+        windows = [window for window in decoded if span.holds(window["row"], record.windows_from)][
+            :: -1 if span.descending else 1
+        ]
         return Page(record, windows[: span.limit], cut_short or len(windows) > span.limit)
 
     async def row_range(self, name: str, first: int, last: int) -> Rows:

@@ -28,7 +28,8 @@ class StreamRecord:
     baseline, first_row : the id of the fitted baseline, and the first row that it judged.
     reference_length : the rows in the stored reference.
     checkpoint : the row at which the monitor's running state was stored.
-    keep_from, stored_from : the first row that a worker may still need, and the first that is surely stored.
+    keep_from, stored_from : the first row that a worker may still need, and the first that is listed.
+    windows, windows_from : how many windows are stored, and the row of the first that is listed.
     queue, entry : the stream's one queue entry, if it has work waiting.
     takeovers : how often that entry was taken from a silent worker.
     changes, change_row : the changes that wait, and the rows received before the first of them.
@@ -57,6 +58,7 @@ class StreamRecord:
     baseline: str | None = None
     first_row: int | None = None
     checkpoint: int = 0
+    windows_from: int = 0
     reference_length: int = 0
     error: str | None = None
     queue: str = ""

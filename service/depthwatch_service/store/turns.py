@@ -63,7 +63,8 @@ class Snapshot:
             monitor = Monitor.from_state(self.baseline, self.running)
         else:
             assert known is not None
-            monitor = Monitor.from_state(known.baseline_state(), self.running)
+            monitor = known
+            monitor.restore(self.running)
         replay = self.rows.from_row(self.stream.checkpoint + 1, self.stream.position)
         if len(replay):
             monitor.update(replay.values, timestamps=replay.times)

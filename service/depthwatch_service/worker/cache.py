@@ -8,6 +8,7 @@ from depthwatch.monitor import Monitor
 from depthwatch_service.store.records import Plan
 
 _IDLE_SECONDS = 900.0
+_TURN_SECONDS = 0.025
 
 
 @dataclass(slots=True)
@@ -19,6 +20,12 @@ class Loaded:
     baseline: str
     stamp: str | None = None
     used_at: float = 0.0
+    rows_per_turn: int = 200
+
+    def note_pace(self, rows: int, seconds: float) -> None:
+        """Keep turns short whatever the width and the settings, which alter a row's cost a thousandfold."""
+        if rows >= self.rows_per_turn or seconds > _TURN_SECONDS:
+            self.rows_per_turn = max(1, round(rows * _TURN_SECONDS / max(seconds, 1e-4)))
 
     @property
     def size(self) -> int:

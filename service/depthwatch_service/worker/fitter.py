@@ -18,9 +18,9 @@ from depthwatch_service.settings import Settings, load_settings
 from depthwatch_service.store import Store, open_store
 from depthwatch_service.store.entries import Batch
 from depthwatch_service.store.records import Plan, new_id
-from depthwatch_service.store.turns import Commit, Turn, to_json
+from depthwatch_service.store.turns import Commit, Turn
 from depthwatch_service.supervision import stop_signal
-from depthwatch_service.worker.outcomes import failure, progress
+from depthwatch_service.worker.outcomes import failure, watch_with
 from depthwatch_service.worker.persistence import Persistence, process_name
 
 _NICENESS = 10
@@ -88,31 +88,16 @@ class Fitter:
         else:
             reference = stored[plan.reference]
 
-        position = max(stream.position, stream.learn_until)
         monitor = await asyncio.to_thread(
             Monitor.fit,
             reference.values,
             timestamps=reference.timestamps,
             columns=snapshot.columns,
             regimes={name: stored[rows_id].values for name, rows_id in plan.regimes.items()},
-            first_row=position + 1,
+            first_row=max(stream.position, stream.learn_until) + 1,
             **plan.settings,
         )
-        commit.record |= {
-            "phase": "watching",
-            "baseline": new_id(),
-            "learn_from": 0,
-            "reference_length": len(reference.values),
-            "position": position,
-            "checkpoint": position,
-            "first_row": position + 1,
-        }
-        commit.fields |= {
-            "baseline": monitor.baseline_state(),
-            "running": monitor.running_state(),
-            "summary": to_json(monitor.summary.to_dict()),
-            "progress": progress(monitor),
-        }
+        watch_with(commit, monitor)
         seconds = round(time.monotonic() - started, 2)
         log.info(
             "fitted a baseline",
@@ -138,6 +123,7 @@ async def _run(settings: Settings) -> None:
             asyncio.create_task(persistence.keep_going(partial(fitter.serve, key)))
             for key in store.partitions
         ]
+        log.debug("ready")
         await stop.wait()
         for loop in loops:
             loop.cancel()

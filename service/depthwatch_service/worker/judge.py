@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from dataclasses import replace
 
 from depthwatch_service.problems import NoSuchStream, Unavailable
 from depthwatch_service.settings import Settings
@@ -12,7 +13,7 @@ from depthwatch_service.worker.cache import Loaded, MonitorCache
 from depthwatch_service.worker.changes import apply_change, relearn
 from depthwatch_service.worker.outcomes import failure, progress
 
-_CHECKPOINT_ROWS = 100
+_CHECKPOINT_ROWS = 200
 _TEND_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
@@ -93,23 +94,28 @@ class Judge:
         if snapshot.stream.stamp != stream.stamp or stream.baseline is None:
             raise _Overtaken
         monitor = snapshot.monitor(known.monitor if known else None)
+        if known is not None and monitor is known.monitor:
+            return replace(known, plan=snapshot.plan, stamp=None)
         return Loaded(monitor, snapshot.plan, stream.baseline)
 
 
 def _judge_rows(commit: Commit, loaded: Loaded) -> bool:
     """Feed the turn's rows to the monitor. Returns whether the monitor stays in use."""
     stream, monitor = commit.turn.stream, loaded.monitor
-    rows = commit.turn.rows()[: monitor.rows_until_relearn]
+    rows = commit.turn.rows()[: min(loaded.rows_per_turn, monitor.rows_until_relearn or loaded.rows_per_turn)]
     if not len(rows) or rows.numbers[0] != monitor.next_row:
         raise LookupError(f"row {monitor.next_row} is not in the buffer")
+    started = time.thread_time()
     update = monitor.update(rows.values, timestamps=rows.times)
+    loaded.note_pace(len(rows), time.thread_time() - started)
     commit.add_windows(update.windows, monitor.summary.regimes)
     commit.add_alarms(update.alarms, update.resolved)
     if len(update.outlier_rows):
         commit.add_outliers(rows[update.outlier_rows - rows.numbers[0]])
 
     position, checkpoint = monitor.next_row - 1, stream.checkpoint
-    if position - checkpoint >= _CHECKPOINT_ROWS:
+    offset = int(stream.uid, 16)  # streams that run in step must not all write their state at once
+    if (position + offset) // _CHECKPOINT_ROWS > (checkpoint + offset) // _CHECKPOINT_ROWS:
         commit.fields["running"] = monitor.running_state()
         checkpoint = position
     needed = max(monitor.summary.reference_rows, loaded.plan.reference_rows, monitor.settings.window)

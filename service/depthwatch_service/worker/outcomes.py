@@ -4,6 +4,7 @@ import logging
 
 from depthwatch.errors import InputError
 from depthwatch.monitor import Monitor
+from depthwatch_service.store.records import new_id
 from depthwatch_service.store.turns import Commit, Turn, to_json
 
 log = logging.getLogger(__name__)
@@ -12,6 +13,26 @@ log = logging.getLogger(__name__)
 def progress(monitor: Monitor) -> bytes:
     """Return what a stream's status shows of the rows that its monitor has seen."""
     return to_json({"counts": monitor.counts, "transitions": monitor.transitions})
+
+
+def watch_with(commit: Commit, monitor: Monitor) -> None:
+    """Make a newly fitted monitor the stream's."""
+    position = monitor.next_row - 1
+    commit.record |= {
+        "phase": "watching",
+        "baseline": new_id(),
+        "learn_from": 0,
+        "reference_length": monitor.summary.reference_rows,
+        "position": position,
+        "checkpoint": position,
+        "first_row": position + 1,
+    }
+    commit.fields |= {
+        "baseline": monitor.baseline_state(),
+        "running": monitor.running_state(),
+        "summary": to_json(monitor.summary.to_dict()),
+        "progress": progress(monitor),
+    }
 
 
 def failure(turn: Turn, error: Exception, *, doing: str) -> Commit:

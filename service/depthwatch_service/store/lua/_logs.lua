@@ -42,7 +42,11 @@ local function trim(stream)
   while stream.windows > windows do
     local oldest = redis.call('XRANGE', key, '-', '+', 'COUNT', 1)[1]
     local left = stream.windows - oldest[2][2]
-    if left < windows then break end
+    if left < windows then
+      -- An entry goes whole or not at all, so lists start partway into this one. A window begins with its row.
+      stream.windows_from = struct.unpack('<d', oldest[2][4], (stream.windows - windows) * window_bytes + 1)
+      break
+    end
     redis.call('XTRIM', key, 'MINID', last_row(oldest) + 1)
     stream.windows = left
   end

@@ -1,0 +1,108 @@
+"""The store's rules, with the test in the part of workers that race, die or come late."""
+
+import asyncio
+
+import pytest
+
+from depthwatch_service.problems import Problem
+from depthwatch_service.settings import Settings
+from depthwatch_service.store import keys, open_store
+from depthwatch_service.store.entries import Batch
+from depthwatch_service.store.turns import Commit
+from tests.service.helpers import noise
+
+
+def partition_of(store, name):
+    return store.partitions[keys.partition_index(name, len(store.partitions))]
+
+
+async def claimed_turn(store, consumer="first"):
+    """Make stream "s" a watched one with 10 rows waiting, and claim its turn."""
+    partition = partition_of(store, "s")
+    await store.streams.configure("s", {"reference_rows": 30})
+    await store.streams.append("s", Batch(noise(30)))
+    (fit,) = await store.work.take(partition, "fits", consumer)
+    await store.work.commit(partition, [Commit(fit, record={"phase": "watching", "position": 30})])
+    await store.streams.append("s", Batch(noise(10)))
+    (turn,) = await store.work.take(partition, "ready", consumer)
+    return partition, turn
+
+
+async def take_over(store, partition, consumer):
+    await asyncio.sleep(0.01)
+    return await store.work.take_over(partition, "ready", consumer, idle_seconds=0.001)
+
+
+def judged(turn):
+    return [Commit(turn, record={"position": int(turn.rows().numbers[-1])})]
+
+
+async def test_of_two_workers_on_one_turn_only_the_first_commits(store):
+    partition, turn = await claimed_turn(store)
+    (same,) = await take_over(store, partition, "second")
+    await store.streams.append("s", Batch(noise(5)))
+    assert await store.work.take(partition, "ready", "third") == []
+    assert await store.work.commit(partition, judged(same)) == [True]
+    assert await store.work.commit(partition, judged(turn)) == [False]
+    (following,) = await store.work.take(partition, "ready", "third")
+    assert following.rows().numbers.tolist() == [41, 42, 43, 44, 45]
+
+
+async def test_a_late_worker_cannot_touch_a_recreated_stream(store):
+    partition, old = await claimed_turn(store)
+    await store.streams.delete("s")
+    assert await store.work.commit(partition, judged(old)) == [False]
+    _, new = await claimed_turn(store, "second")
+    assert await store.work.commit(partition, judged(old)) == [False]
+    assert await store.work.commit(partition, judged(new)) == [True]
+
+
+async def test_rows_renumbered_by_a_failover_are_judged_again(store):
+    partition, turn = await claimed_turn(store)
+    turn.entries[-1][4] = b"the hash of rows that a failover lost"
+    assert await store.work.commit(partition, judged(turn)) == [False]
+    assert len(await store.work.take(partition, "ready", "first")) == 1
+
+
+async def test_a_stream_that_kills_three_workers_is_set_aside(store):
+    partition, _ = await claimed_turn(store)
+    assert [len(await take_over(store, partition, name)) for name in ("second", "third", "fourth")] == [
+        1,
+        1,
+        0,
+    ]
+    record = (await store.streams.get("s")).record
+    assert (record.state, record.queue, record.received - record.processed) == ("error", "", 10)
+    assert (await store.health.counters())["state:error"] == 1
+
+
+async def test_a_busy_stream_gives_way_to_the_others(store):
+    partition, turn = await claimed_turn(store)
+    await store.streams.append("s", Batch(noise(50_000)))
+    await store.work.commit(partition, judged(turn))
+    (long,) = await store.work.take(partition, "ready", "first")
+    assert len(long.rows()) <= 5000
+
+
+async def test_only_the_latest_keys_are_remembered(redis_url):
+    async with open_store(Settings(redis_url=redis_url, idempotency_keys=2)) as store:
+        receipts = [await store.streams.append("s", Batch(noise(1)), key=key) for key in "abcba"]
+    assert [receipt.duplicate for receipt in receipts] == [False, False, False, True, False]
+
+
+async def test_history_is_bounded_in_bytes_too(redis_url):
+    async with open_store(
+        Settings(redis_url=redis_url, max_history_bytes=3200, max_buffer_bytes=6400)
+    ) as store:
+        partition, turn = await claimed_turn(store)
+        with pytest.raises(Problem, match="buffer of 200"):
+            await store.streams.append("s", Batch(noise(201)))
+        await store.streams.append("s", Batch(noise(190)))
+        await store.work.commit(partition, [Commit(turn, record={"position": 230, "keep_from": 231})])
+        assert (await store.history.last_rows("s", 1000)).numbers.tolist() == list(range(131, 231))
+
+
+async def test_the_stored_partition_count_wins(store, redis_url):
+    await store.streams.append("s", Batch(noise(1)))
+    async with open_store(Settings(redis_url=redis_url, partitions=3)) as other:
+        assert (await other.streams.get("s")).record.received == 1
