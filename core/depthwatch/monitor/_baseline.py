@@ -11,7 +11,7 @@ from depthwatch.monitor._columns import Columns, describe_columns
 from depthwatch.monitor._effect import Gate, fit_gate
 from depthwatch.monitor._filter import WILD
 from depthwatch.monitor._frame import directions_for, unbiasing_factor
-from depthwatch.monitor._incident import Policy
+from depthwatch.monitor._incident import HEADROOM, Policy
 from depthwatch.monitor._misfit import allow_for_misfit
 from depthwatch.monitor._model import Fit, fit_model
 from depthwatch.monitor._panel import Design, Panel, fit_panel
@@ -22,8 +22,6 @@ from depthwatch.monitor.settings import MonitorSettings
 from depthwatch.scatter._depth_weights import full_weight_outlyingness
 
 _LEAST_HOLD = 50
-# CUSUMs stop this far above their limits.
-_HEADROOM = 1.25
 
 
 class Portrait(NamedTuple):
@@ -74,7 +72,7 @@ def fit_baseline(
     panel = fit_panel(design, fit, rows, rng)
     allow_for_misfit(panel, fit, rows)
 
-    panel.plan.caps[:] = _HEADROOM * limits.alarm[: len(panel.plan.caps)]
+    panel.plan.caps[:] = HEADROOM * limits.alarm[: len(panel.plan.caps)]
     # The gate sizes up levels and spreads. Correlations have no such size, so they get the least one as slack.
     for family in ("pair", "lag"):
         panel.plan.slack[families(d)[family]] += settings.min_change

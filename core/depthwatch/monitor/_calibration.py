@@ -56,6 +56,7 @@ def calibrate(design: Design, replicas: Replicas, false_alarm_every: int, rng: n
     """Find limits at which streams like the reference alarm once in `false_alarm_every` rows."""
     peaks = _simulate(design, replicas, rng)
     location, scale = _fit_tails(peaks)
+    scale = np.maximum(scale, [line.least_tail_scale for line in design.table])
     shares = np.array([line.share for line in design.table])
     # At height h a statistic is passed by a share * exp(-h) of the blocks.
     location = location - scale * np.log(shares / shares.sum())
@@ -86,7 +87,7 @@ def _fit_tails(peaks: Floats) -> tuple[Floats, Floats]:
     chances = np.geomspace(0.2, 0.004, 24)
     standard = -np.log(-np.log1p(-chances))
     scale, location = np.polyfit(standard, np.quantile(peaks, 1 - chances, axis=0), 1)
-    return location, np.maximum(scale, 0.04 * np.abs(location) + 1e-3)
+    return location, np.maximum(scale, 0.04 * np.abs(location))
 
 
 def _height_for(heights: Floats, calm: float, every: int) -> float:

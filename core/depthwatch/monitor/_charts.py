@@ -34,6 +34,17 @@ class Statistic:
     share: float
     slow: bool = False
 
+    @property
+    def least_tail_scale(self) -> float:
+        """A floor, from theory, under the rise that makes it e times rarer; a simulation may show too little."""
+        if self.method == WINDOW:
+            return 0.17 / self.tuning
+        if self.method == LENGTH:
+            return self.tuning / 2
+        if self.method == PEAK:
+            return 0.5
+        return 0.15 if self.family == "wild" else 0.2 / self.tuning
+
 
 class Plan(NamedTuple):
     """The statistics of scores, as the kernel takes them."""

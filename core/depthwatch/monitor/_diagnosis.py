@@ -13,6 +13,7 @@ from depthwatch.monitor._scores import families
 from depthwatch.monitor.results import Change
 
 _SIGNIFICANT = 4.0
+_SEEN_BY = {"column": "location", "level": "location"}
 
 
 class Diagnosis(NamedTuple):
@@ -30,7 +31,7 @@ class _Recent:
     """The latest rows as the model sees them, with sums over the last `lengths` rows."""
 
     def __init__(self, baseline: Baseline, rows: Floats, longest: int) -> None:
-        self.baseline, self.rows = baseline, rows
+        self.baseline, self.rows, self.longest = baseline, rows, longest
         panel, d = baseline.panel, rows.shape[1]
         self.model = panel.model
         filtered = filter_afresh(panel.model, rows, panel.patience)
@@ -68,18 +69,25 @@ class _Recent:
 
     def best(self, change: Change, evidence: Floats, scores: Floats) -> Diagnosis:
         """Return the diagnosis at the length with most evidence; `scores` are [length][column]."""
-        at = int(evidence.argmax())
+        at = int(evidence[self.lengths <= self.longest].argmax())
         return Diagnosis(change, int(self.lengths[at]), scores[at], self.used, float(evidence[at]))
 
 
 def diagnose(baseline: Baseline, rows: Floats, longest: int, fired: tuple[str, ...]) -> Diagnosis:
     """Explain the last of the scaled `rows`, by a change that began at most `longest` rows ago."""
     recent = _Recent(baseline, rows, longest)
-    candidates = [test(recent) for test in (_shift, _spread, _correlation, _dynamics)]
-    # In a near tie, the chart that fired knows best.
-    found = max(candidates, key=lambda one: one.evidence + (one.change == fired[0]))
+    tests = {"location": _shift, "scale": _spread, "correlation": _correlation, "dynamics": _dynamics}
+    expected = _SEEN_BY.get(fired[0], fired[0])
+    if expected in tests:
+        # The chart that fired knows best: it wins a near tie, and much older changes are not what it saw.
+        own = tests.pop(expected)(recent)
+        recent.longest = 2 * own.length + 20
+        candidates = [own._replace(evidence=own.evidence + 1), *(test(recent) for test in tests.values())]
+    else:
+        candidates = [test(recent) for test in tests.values()]
+    found = max(candidates, key=lambda one: one.evidence)
     gross = recent.excess(recent.wild & ~recent.used)
-    run = int(np.argmin(np.append(recent.wild[::-1], False)))
+    run = int(np.argmin(np.append((recent.wild | ~recent.seen)[::-1], False)))
     if "level" in fired:
         run = max(run, baseline.panel.patience)
     if gross.max() > found.evidence or (
@@ -88,6 +96,11 @@ def diagnose(baseline: Baseline, rows: Floats, longest: int, fired: tuple[str, .
         step = _step(recent, min(run, longest)) if run >= 3 else None
         if step is not None or gross.max() > _SIGNIFICANT:
             return step or _scattered(recent, int(recent.lengths[gross.argmax()]))
+    if found.change == "scale" and recent.excess(recent.wild).max() > _SIGNIFICANT:
+        # A wider spread shows in the rows between the wild ones too.
+        between = recent.z[-found.length :][~recent.wild[-found.length :], found.scores.argmax()]
+        if len(between) >= max(4, found.length / 3) and np.mean(between**2) < 1.5:
+            return _scattered(recent, found.length)
     return found
 
 
@@ -103,6 +116,18 @@ def _shift(recent: _Recent) -> Diagnosis:
     d = len(portrait.sd)
     sums = recent.total(recent.z)
     alone = np.abs(sums @ panel.scoring.directions) / np.sqrt(n)
+    # The filter follows a wandering column's slope, so its climb is read from the moves themselves.
+    wandering = panel.lens.wandering
+    moves = (
+        np.diff(np.where(recent.used[:, None], recent.rows, np.nan), axis=0, prepend=np.nan)
+        - recent.model.drift
+    )
+    climbed = (
+        np.abs(recent.total(np.nan_to_num(moves)))
+        / np.sqrt(n)
+        / np.where(wandering, panel.scoring.climb_unit, 1)
+    )
+    alone = np.where(wandering, climbed, alone)
     evidence = np.maximum(
         _charged(alone.max(axis=1) ** 2 / 2, 1, d), _charged(np.sum(sums**2 / n, axis=1) / 2, d) - 1
     )
@@ -111,8 +136,7 @@ def _shift(recent: _Recent) -> Diagnosis:
     memory = np.clip(portrait.autocorrelation, 0.0, 0.999)
     independent = np.maximum(n * (1 - memory) / (1 + memory), 1.0)
     moved = np.abs(recent.total(levels)) / n * np.sqrt(independent) / np.maximum(portrait.sd, 1e-12)
-    climbed = np.abs(recent.total(recent.errors)) / np.sqrt(n) / recent.model.spread
-    plain = np.where(panel.lens.wandering, climbed, moved)
+    plain = np.where(wandering, climbed, moved)
     return recent.best("location", evidence, np.sqrt(0.7 * plain**2 + 0.3 * alone**2))
 
 
@@ -124,13 +148,17 @@ def _spread(recent: _Recent) -> Diagnosis:
     square = np.maximum(recent.total(recent.solid * recent.errors**2) * np.diag(model.precision), 1e-9)
     a = np.clip((square - cross + np.sqrt((square - cross) ** 2 + 4 * square * n)) / (2 * square), 1e-6, 10.0)
     alone = np.maximum(n * np.log(a) - (a - 1) * cross - (a - 1) ** 2 * square / 2, 0.0) * (lively | (a < 1))
+    # Squares swing more in a heavy-tailed or coded column than the normal likelihood allows for.
+    swing = 1 / np.maximum(recent.baseline.panel.scoring.inverse_spread[families(len(lively))["size"]], 1e-3)
+    tails = np.maximum((swing / 1.5) ** 2, 1.0)
+    alone /= tails
     cells = np.maximum(np.sum(n * lively, axis=1), 1e-9)
     variance = np.maximum(np.sum(recent.total(recent.solid * recent.z**2) * lively, axis=1) / cells, 0.01)
-    together = cells / 2 * (variance - 1 - np.log(variance))
+    together = cells / 2 * (variance - 1 - np.log(variance)) / np.mean(np.minimum(tails, 10.0))
     evidence = np.maximum(_charged(alone.max(axis=1), 1, len(lively)), _charged(together, 1))
     found = recent.best("scale", evidence, np.sqrt(2 * alone))
     ratios = np.sqrt(square / np.diag(model.precision) / n) / model.spread
-    return found._replace(ratios=np.where(n > 0.5, ratios, 1.0)[evidence.argmax()])
+    return found._replace(ratios=np.where(n > 0.5, ratios, 1.0)[recent.lengths == found.length][0])
 
 
 def _correlation(recent: _Recent) -> Diagnosis:
@@ -148,12 +176,15 @@ def _correlation(recent: _Recent) -> Diagnosis:
         return value
 
     seen = 2 * products / (both + 1.0)
-    varying = ~recent.baseline.columns.constant
-    pairs = np.maximum(fit(seen) - fit(usual), 0.0) * np.outer(varying, varying) * (1 - np.eye(d))
+    known = ~recent.baseline.columns.constant & (
+        recent.total(np.isnan(recent.rows)) < 0.3 * recent.lengths[:, None]
+    )
+    pairs = np.maximum(fit(seen) - fit(usual), 0.0) * known[:, :, None] * known[:, None, :] * (1 - np.eye(d))
     count = max(1, d * (d - 1) // 2)
     # Many pairs at once: about the rows' own means and spreads, so that a shift does not pass for it.
-    sums = recent.total(recent.z)
-    centred = recent.products(recent.z, recent.z) - sums[:, :, None] * sums[:, None, :] / n
+    z = recent.z * recent.solid
+    sums = recent.total(z)
+    centred = recent.products(z, z) - sums[:, :, None] * sums[:, None, :] / n
     sizes = np.sqrt(np.maximum(np.diagonal(centred, axis1=1, axis2=2), 0.0) + 1.0)
     together = (
         np.sum(np.triu(centred / sizes[:, :, None] / sizes[:, None, :], 1) ** 2 * (n - 1), axis=(1, 2)) / 2

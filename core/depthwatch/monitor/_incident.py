@@ -17,6 +17,8 @@ _LONGEST_HOLD = 16
 _RELAPSE_WITHIN = 3
 # How long a slow statistic may take to come down from a clear change, in holds.
 _COOLING = 10
+# CUSUMs stop this far above their limits, and only a clear change keeps them near there.
+HEADROOM, _CLEAR = 1.25, 1.2
 
 
 class Policy(NamedTuple):
@@ -63,7 +65,7 @@ def decide(
     count = 0
     for t in range(len(statistics)):
         # A change that kept the fast statistics up is over once they are down: slow ones would take ages.
-        is_clear = state[CLEAR_ROWS] > max(policy.hold // 2, (state[OPEN_ROWS] - state[STREAK]) // 3)
+        is_clear = state[CLEAR_ROWS] > max(policy.hold // 2, (state[OPEN_ROWS] - state[STREAK]) // 2)
         score, fast_score, top, restless = 0.0, 0.0, 0, False
         for s in range(len(policy.alarm)):
             high = statistics[t, s] > policy.calm[s]
@@ -83,7 +85,7 @@ def decide(
         state[MUTED] = max(0, state[MUTED] - 1)
         state[SINCE_END] += 1
         state[OPEN_ROWS] += 1
-        state[CLEAR_ROWS] += fast_score > 1.0
+        state[CLEAR_ROWS] += fast_score > _CLEAR
         persists = not restless if state[IS_OPEN] else score > 1.0
         state[STREAK] = state[STREAK] + 1 if persists else 0
         if state[STREAK] >= (state[HOLD] if state[IS_OPEN] else policy.grace):

@@ -109,7 +109,8 @@ def _usable(unknown: Bools, wild: Bools, replaced: Bools) -> Bools:
 def _with_cuts(model: Model, rows: Floats, patience: int, constant: Bools) -> tuple[Model, Filtered]:
     """Set where rows turn wild: first as for normal innovations, then from the innovations seen."""
     d = max(1, int(np.sum(~constant)))
-    least_radius = np.sqrt(d - 0.6) + 2.3
+    # With more columns gross outliers lie further out, so the cut can let more of a wider spread through.
+    least_radius = np.sqrt(d - 0.6) + 2.3 + 0.8 * min(1.0, (d - 1) / 8)
     model = model._replace(cuts=np.array([(least_radius + 1) ** 2, np.inf]))
     filtered = filter_afresh(model, rows, patience)
     z = filtered.innovations[filtered.verdicts != BLANK]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from depthwatch._compile import kernel
-from depthwatch._inputs import Bools, Floats
+from depthwatch._inputs import Floats
 from depthwatch.monitor._equations import lasting_effects
 from depthwatch.monitor._filter import BLANK, WILD, Filtered
 from depthwatch.monitor._model import Fit
@@ -21,7 +21,9 @@ Singles: TypeAlias = NDArray[np.float32]
 _CLIP = 2.8
 # Up to this many columns, dynamics looks at every pair; above, at each column and its own past.
 _CROSS_LAGS_UP_TO = 12
-_TAIL_DEGREES = (100.0, 30.0, 15.0, 8.0, 5.0, 3.0, 2.0)
+_TAIL_DEGREES = (30.0, 10.0, 6.0, 4.0, 3.0, 2.0)
+# The log likelihood by which tails must fit better than the lightest, which no reference can rule out.
+_HEAVIER_TAILS_COST = 1.5
 # A score that hardly moved in the reference is not magnified beyond these spreads.
 _LEAST_SPREAD = {"shift": 0.6, "innovation": 0.6, "size": 0.7, "radius": 0.7, "pair": 0.25, "lag": 0.25}
 STANDARDISED = tuple(_LEAST_SPREAD)
@@ -43,8 +45,7 @@ class ScoreState(NamedTuple):
     """What the scores need from earlier rows."""
 
     previous: Singles  # the previous row's innovations, NaN where uninformative
-    recent: Floats  # [rows back][column], values and then forecasts
-    was_ordinary: Bools
+    recent: Floats  # [value, forecast, or rows since an ordinary one][rows back][column]
 
 
 @cache
@@ -76,9 +77,7 @@ def chunk_rows(d: int) -> int:
 
 def fresh_score_state(d: int, patience: int) -> ScoreState:
     """Return the state before any row."""
-    return ScoreState(
-        np.full(d, np.nan, np.float32), np.full((2, patience + 2, d), np.nan), np.zeros(1, np.bool_)
-    )
+    return ScoreState(np.full(d, np.nan, np.float32), np.full((3, patience + 2, d), np.nan))
 
 
 def fit_scoring(fit: Fit, rows: Floats, patience: int, tails: tuple[Floats, Floats]) -> Scoring:
@@ -162,9 +161,7 @@ def fit_tails(errors: Floats, least_scale: Floats) -> tuple[Floats, Floats]:
         height = gammaln((degrees + 1) / 2) - gammaln(degrees / 2) - np.log(degrees * variance) / 2
         scales.append(np.sqrt(variance))
         fits.append(known * height - (degrees + 1) / 2 * np.log1p(squares / degrees / variance).sum(axis=0))
-    # Of the tails that fit about as well as the best, take the heaviest.
-    plausible = np.array(fits) >= np.max(fits, axis=0) - 0.5
-    choice = len(_TAIL_DEGREES) - 1 - plausible[::-1].argmax(axis=0)
+    choice = np.argmax(np.array(fits) - _HEAVIER_TAILS_COST * (np.arange(len(fits)) > 0)[:, None], axis=0)
     return np.array(scales)[choice, np.arange(len(choice))], np.array(_TAIL_DEGREES)[choice]
 
 
@@ -174,7 +171,7 @@ def score_rows(
 ) -> None:
     """Write each row's scores to `out`, and `blank` where the row says nothing about a score."""
     d = rows.shape[1]
-    previous, recent, was_ordinary = state
+    previous, recent = state
     depth = recent.shape[1]
     shift = np.empty(d)
     now = np.empty(d, np.float32)
@@ -190,8 +187,7 @@ def score_rows(
         for j in range(d):
             if scoring.climb_unit[j]:
                 move = rows[t, j] - recent[0, 0, j] - scoring.drift[j]
-                shift[j] = move / scoring.climb_unit[j] if was_ordinary[0] else np.nan
-        was_ordinary[0] = ordinary
+                shift[j] = move / scoring.climb_unit[j] if recent[2, 0, j] == 0 else np.nan
         radius, solid = 0.0, 0
         for j in range(d):
             known = ordinary and filtered.solid[t, j]
@@ -225,7 +221,9 @@ def score_rows(
         for j in range(d):
             previous[j] = now[j]
             for back in range(depth - 1, 0, -1):
-                recent[0, back, j], recent[1, back, j] = recent[0, back - 1, j], recent[1, back - 1, j]
+                for layer in range(3):
+                    recent[layer, back, j] = recent[layer, back - 1, j]
+            recent[2, 0, j] = 0.0 if ordinary else recent[2, 1, j] + 1.0 if recent[2, 1, j] > 0 else 1.0
             recent[0, 0, j], recent[1, 0, j] = rows[t, j], filtered.forecasts[t, j]
             # The rows must keep away from the first one's forecast, and from a row before its lags.
             low, high = np.inf, -np.inf
@@ -234,7 +232,9 @@ def score_rows(
                 low, high = (min(low, value), max(high, value)) if value == value else (-np.inf, np.inf)
             forecast, earlier = recent[1, depth - 3, j], recent[0, depth - 1, j]
             step = max(min(low - forecast, 2 * (low - earlier)), min(forecast - high, 2 * (earlier - high)))
-            ratio, degrees = step / scoring.tail_scale[j], scoring.tail_degrees[j]
+            # A forecast made across wild rows looks further ahead, and is that much less sure.
+            ratio = step / (scoring.tail_scale[j] * np.sqrt(1.0 + recent[2, depth - 2, j]))
+            degrees = scoring.tail_degrees[j]
             clear = ratio > 1.0 and forecast == forecast and earlier == earlier
             score[at + j] = degrees / 2 * np.log1p(ratio**2 / degrees) if clear else 0.0
         score[at + d] = np.nan if filtered.verdicts[t] == BLANK else filtered.verdicts[t] == WILD

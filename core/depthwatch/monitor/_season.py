@@ -64,10 +64,12 @@ def fit_season(
         )
     phases, folds = positions / period % 1.0, cycles % _FOLDS
 
-    # Trying 4, 8, ... knots, or whole fractions of the period, the finest grid holds all the coarser ones.
-    finest = min(max(2, round(period / interval)), _MOST_KNOTS)
+    # Each column gets the number of knots that predicts best; at the finest there is one per row of a cycle.
+    gaps = np.diff(np.unique(positions))
+    finest = int(np.clip(round(period / np.quantile(gaps, 0.25)), 2, _MOST_KNOTS))
     counts = sorted({finest, *(count for count in (4, 8, 16, 32, 64, 128, 256) if count < finest)})
-    grid = np.arange(finest if finest <= 64 else _MOST_KNOTS) / (finest if finest <= 64 else _MOST_KNOTS)
+    points = finest * -(-128 // finest)
+    grid = np.arange(points) / points
     profile, adjusted = np.zeros((len(grid), d)), reference.copy()
     for j, column in enumerate(reference.T):
         known = ~np.isnan(column)

@@ -58,12 +58,13 @@ def add_volatility(volatility: Volatility, shocks: Floats, rng: np.random.Genera
 
 def _posterior(squares: Floats, prior: float) -> tuple[Floats, Floats]:
     """Return the chance of each line of the grid, and the variances under the likeliest."""
-    squares = squares / max(squares.mean(), 1e-12)
+    squares = np.minimum(squares, _LARGEST_SQUARE * squares.mean())
+    squares /= max(squares.mean(), 1e-12)
     paths = np.empty((len(_GRID), len(squares)))
     for path, (reaction, memory) in zip(paths, _GRID, strict=True):
         _follow(squares, reaction, memory, False, path)
     paths /= paths.mean(axis=1, keepdims=True)
-    ratios = np.minimum(squares / paths, _LARGEST_SQUARE)
+    ratios = squares / paths
     # Dividing by the ratios' variance makes this a likelihood whatever their tails or number of columns.
     fits = -np.sum(np.log(paths) + ratios, axis=1)
     fits = (fits - fits.max()) / max(ratios[fits.argmax()].var(), 0.02)

@@ -144,7 +144,8 @@ def measure(
         total = 0.0
         for k in range(len(volumes)):
             total += abs(volumes[k] - frame.planes[-1, k])
-        return depth, -total
+        # Single precision, so that equal volumes tie whatever order they were added in.
+        return depth, np.float64(np.float32(-total))
     return depth, depth
 
 
