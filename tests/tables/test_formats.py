@@ -53,7 +53,7 @@ FORMS = {
     "parquet": FRAME.to_parquet(),
     "parquet with an index and categories": FRAME.astype({"site": "category"}).set_index("when").to_parquet(),
     "gzipped parquet": gzip.compress(FRAME.to_parquet()),
-    "xlsx": workbook(data=SHEET),
+    "xlsx": workbook(cover=[["Read me"], ["Exported in March"]], data=SHEET),
 }
 
 

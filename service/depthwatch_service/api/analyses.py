@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Annotated
 
 import numpy as np
@@ -130,8 +129,6 @@ def _response(content: bytes, media_type: str) -> Response:
 
 
 for _name, _entry in CATALOGUE.items():
-    if find_spec(f"depthwatch_service.analyses.{_name}") is None:
-        continue
     _analysis = load(_name)
     router.add_api_route(
         f"/{_name}",

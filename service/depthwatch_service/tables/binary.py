@@ -28,14 +28,19 @@ def read_workbook(file: IO[bytes], options: ReadOptions, check_size: Callable[[i
         book = CalamineWorkbook.from_filelike(file)
         titles = book.sheet_names
         if options.sheet is not None:
-            titles = [title for title in titles if name_key(title) == name_key(options.sheet)]
+            titles = [name for name in titles if name_key(name) == name_key(options.sheet)]
             if not titles:
                 raise InputError(f"there is no sheet {options.sheet[:60]!r}, only {quoted(book.sheet_names)}")
-        sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
-        if sheet is None:
-            raise InputError("the workbook is empty")
-        rows = sheet.to_python(skip_empty_area=False)
+        title, rows = "", []
+        for candidate in titles:  # the first with a number in it, which a cover sheet lacks
+            cells = book.get_sheet_by_name(candidate, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            has_numbers = any(type(cell) in (int, float) for row in cells for cell in row)
+            if has_numbers or not rows:
+                title, rows = candidate, cells
+            if has_numbers:
+                break
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"this is not a workbook that can be read: {error}") from None
 
@@ -44,7 +49,7 @@ def read_workbook(file: IO[bytes], options: ReadOptions, check_size: Callable[[i
     )
     notes = list(layout.notes)
     if len(titles) > 1:
-        notes.insert(0, f"Read the sheet {sheet.name!r} of {quoted(titles)}; --sheet picks another.")
+        notes.insert(0, f"Read the sheet {title!r} of {quoted(titles)}; --sheet picks another.")
     body = rows[layout.start :]
     columns = [_sheet_column([row[j] for row in body]) for j in range(len(layout.names))]
     return RawBlock(

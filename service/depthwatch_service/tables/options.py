@@ -26,7 +26,7 @@ class ReadOptions(BaseModel):
         default=None, ge=0, le=1000, description="The line that holds the column names, or 0 for none."
     )
     sheet: str | None = Field(
-        default=None, description="A workbook's sheet. By default the first with cells."
+        default=None, description="A workbook's sheet. By default the first with numbers."
     )
 
     @field_validator("delimiter")
