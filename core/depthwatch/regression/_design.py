@@ -8,13 +8,13 @@ import numpy as np
 
 from depthwatch._inputs import Bools, Floats
 from depthwatch.errors import InputError
-from depthwatch.regression._steps import SCALE_FLOOR, cross_products
+from depthwatch.regression._steps import SCALE_FLOOR, fill_equations, solve_equations
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _SAMPLE_ROWS = 255  # centres and spreads only condition the problem, so a sample will do
 _CHUNK_ROWS = 4096
 _FARTHEST = 1e100  # in spreads; sums of squares stay finite below it
-_WELL_CONDITIONED = 1e-5  # the least eigenvalue of the columns' cosines at which normal equations are safe
+_WELL_CONDITIONED = 1e-4  # the least unexplained share of a column's squares for safe normal equations
 _COLLINEAR = 1e-7  # the share of a column's length that the columns before it must leave unexplained
 
 
@@ -157,11 +157,13 @@ def _centres_and_spreads(variables: Floats, terms: Sequence[str]) -> tuple[Float
 
 
 def _is_well_conditioned(variables: Floats, weights: Floats) -> bool:
-    products = cross_products(variables, weights)
-    lengths = np.sqrt(products.diagonal())
-    return bool(
-        lengths.all() and np.linalg.eigvalsh(products / lengths / lengths[:, None])[0] > _WELL_CONDITIONED
-    )
+    p = len(variables) - 1
+    equations = np.empty((p + 1, p))
+    fill_equations(variables, weights, weights, equations)
+    squares = equations.diagonal().copy()
+    # The solver leaves one over the root of each pivot on the diagonal.
+    full_rank = solve_equations(equations, np.empty(p))
+    return full_rank and bool((squares * equations.diagonal() ** 2).max() < 1 / _WELL_CONDITIONED)
 
 
 def _triangle(variables: Floats, weights: Floats) -> Floats:

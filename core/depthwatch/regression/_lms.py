@@ -17,7 +17,7 @@ from depthwatch.regression._steps import SCALE_FLOOR, fill_residuals, residuals_
 _PLANES_PER_START = 4
 _CELLS_AT_ONCE = 2**16
 _SMALL_PROBLEM = 300
-_ANCHOR = 1e-7
+_ANCHOR = 1e-4
 _TIED = 1e-7
 
 

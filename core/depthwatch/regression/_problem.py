@@ -17,7 +17,7 @@ from depthwatch.scatter import robust_scatter
 
 _RARE_LEVEL_ROWS = 5
 _ROWS_PER_COEFFICIENT = 5
-_SCATTER_ROWS = 100_000  # more would cost memory and hardly change a distance
+_SCATTER_ROWS = 20_000  # more would cost more than the fit, and hardly change a distance
 
 
 @dataclass(frozen=True, slots=True, eq=False)
