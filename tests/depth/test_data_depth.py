@@ -167,3 +167,10 @@ def test_frames_are_matched_by_name_and_missing_rows_keep_their_place():
 def test_bad_input_is_named(shape, options, message):
     with pytest.raises(InputError, match=message):
         data_depth(normal(*shape), **options)
+
+
+def test_a_table_too_large_for_one_block_gives_the_definition():
+    x, directions = normal(15_000, 3), normal(37, 3, 1)
+    expected = [naive.projection(point, x, directions) for point in x[:3]]
+    assert_allclose(data_depth(x, directions=directions).depth[:3], expected)
+    assert_allclose(data_depth(x[:3], reference=x, directions=directions).depth, expected)

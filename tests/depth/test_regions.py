@@ -127,6 +127,7 @@ def test_the_curves_tell_skewed_and_heavy_tailed_samples_from_normal_ones():
         (lambda: bagplot(normal(9, 3)), "two columns, not 3"),
         (lambda: bagplot([[t, 1] for t in range(9)]), "'x2' is constant"),
         (lambda: depth_contours(normal(9, 2), shares=[50]), "shares must be"),
+        (lambda: bagplot([[0, 0], [1, 0], [0, 1], [1, 2], [1e18, 1e18]]), "gross outliers"),
         (lambda: depth_curves(np.ones((9, 2))), "every column is constant"),
     ],
 )

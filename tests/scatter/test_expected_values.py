@@ -84,7 +84,7 @@ def test_stahel_donoho(name):
 
 @every_case
 def test_columns(case):
-    summary, expected = summarise_columns(case["X"]), case["columnwise"]
+    summary, expected = summarise_columns(case["X"], qn=True), case["columnwise"]
     assert_allclose(summary.median, expected["median"], rtol=1e-8)
     assert_allclose(summary.mad, expected["mad"], rtol=1e-8)
     assert_allclose(summary.qn / QN_FACTOR, expected["qn_raw"], rtol=1e-8)

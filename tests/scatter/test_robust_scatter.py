@@ -80,6 +80,11 @@ def test_other_depths_weight_the_rows_too(depth):
     assert_allclose(result.scatter, np.eye(2), atol=0.35)
 
 
+def test_depth_weights_when_nearly_all_rows_tie_at_the_top():
+    result = robust_scatter([0, 1] * 20 + [9], method="depth", depth="halfspace", calibrate=False)
+    assert result.location[0] == pytest.approx(0.5, abs=0.05)
+
+
 def test_support_sets_the_subset_and_level_the_cutoff():
     x = contaminated(200, 3)
     for method in ("mcd", "mve"):
@@ -164,6 +169,7 @@ def test_rows_with_missing_cells_keep_their_numbers():
         (np.eye(4)[:, :3], {}, "3 columns need at least 5"),
         (np.eye(9)[:, :3], {"method": "bacon"}, "more than 10 rows"),
         (np.eye(8)[:, :3], {"method": "s"}, "at least 9 rows"),
+        ([[0, 0], [1, 0], [0, 1]] * 4, {"method": "depth"}, "every row has depth 0"),
         ([[1, np.nan]] * 9, {}, "column 'x2' is missing in 9 of 9"),
         ([[1, np.inf]] * 9, {}, "row 1, column 'x2' is infinite"),
         (np.zeros((300, 201)), {}, "limit is 200"),
@@ -190,4 +196,4 @@ def test_column_summaries_use_the_cells_that_each_column_has():
 @pytest.mark.parametrize("decimals", [0, 1, 9])
 def test_qn_matches_its_definition(decimals):
     x = np.random.default_rng(decimals).standard_cauchy((41, 6)).round(decimals)
-    assert_allclose(summarise_columns(x).qn / QN_FACTOR, [naive.qn_gap(column) for column in x.T])
+    assert_allclose(summarise_columns(x, qn=True).qn / QN_FACTOR, [naive.qn_gap(column) for column in x.T])

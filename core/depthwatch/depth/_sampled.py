@@ -16,17 +16,21 @@ TIE = 1e-11
 
 def _projections(reference: Floats, points: Floats, directions: Floats) -> Iterator[tuple[Floats, Floats]]:
     """Yield both sets' projections on a few directions at a time. The buffers are reused."""
-    step = min(directions.shape[1], max(4, BLOCK_VALUES // max(reference.shape[1], points.shape[1])))
-    own, theirs = np.empty((step, reference.shape[1])), np.empty((step, points.shape[1]))
-    for start in range(0, directions.shape[1], step):
-        some = directions[:, start : start + step].T
-        count = len(some)
-        np.matmul(some, points, out=theirs[:count])
-        if points is reference:
-            own[:count] = theirs[:count]
-        else:
-            np.matmul(some, reference, out=own[:count])
-        yield own[:count], theirs[:count]
+    total = directions.shape[1]
+    step = min(total, max(1, BLOCK_VALUES // max(reference.shape[1], points.shape[1])))
+    batch = min(total, max(step, 16))  # so that a large table is not read again for every direction
+    theirs = np.empty((batch, points.shape[1]))
+    own = np.empty((step if points is reference else batch, reference.shape[1]))
+    for start in range(0, total, batch):
+        some = directions[:, start : start + batch].T
+        np.matmul(some, points, out=theirs[: len(some)])
+        if points is not reference:
+            np.matmul(some, reference, out=own[: len(some)])
+        for first in range(0, len(some), step):
+            part = slice(first, min(first + step, len(some)))
+            if points is reference:
+                own[: part.stop - first] = theirs[part]
+            yield own[: part.stop - first] if points is reference else own[part], theirs[part]
 
 
 def _medians_and_mads(projections: Floats) -> tuple[Floats, Floats]:

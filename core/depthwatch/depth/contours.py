@@ -138,6 +138,8 @@ def bagplot(x: ArrayLike, *, factor: float = 3.0, columns: Sequence[str] | None 
     outer, inner = slabs.polygon(level), slabs.polygon(level + 1 / n)
     if not len(outer) or _polygons.is_flat(outer):
         raise InputError("the deeper half of the rows lie on a line or a point, so the bag has no area")
+    if np.abs(outer).max() > 1e7:
+        raise InputError("gross outliers reach into the bag: there are too many, or too few other rows")
     in_outer, in_inner = (int(reaches(row_depths, depth).sum()) for depth in (level, level + 1 / n))
     bag = _blend(outer, inner, centre, max(n // 2 - in_inner, 0.5) / (in_outer - in_inner))
     points = frame.to_round(sample.values).T

@@ -197,6 +197,8 @@ def depth_weighted(z: Floats, options: Options) -> Weighting:
 
     p, n = z.shape
     depth = data_depth(z.T, kind=options.depth, rng=options.rng).depth
+    if not depth.any():
+        raise InputError("every row has depth 0, as several lines each hold most of the rows; use mcd")
     if options.depth == "projection":
         with np.errstate(divide="ignore", over="ignore"):
             outlyingness = (1.0 / depth - 1.0) / MAD_FACTOR
@@ -205,8 +207,9 @@ def depth_weighted(z: Floats, options: Options) -> Weighting:
     ordered = np.sort(depth)
     if ordered[0] >= ordered[n // 2] * (1 - 1e-9):
         raise InputError(f"{options.depth} depth ties most of these rows at its lowest value; use projection")
-    shallower = np.searchsorted(ordered, depth * (1 - 1e-9)) / n
-    return Weighting(np.clip((shallower - 0.1) / 0.4, 0.0, 1.0) ** 2, 1.0)
+    ranks = np.searchsorted(ordered, depth * (1 + 1e-9), side="right") / n
+    ranks[ranks == ranks.min()] = 0.0  # rows on the hull tie, near and far alike
+    return Weighting(np.clip((ranks - 0.1) / 0.4, 0.0, 1.0) ** 2, 1.0)
 
 
 ESTIMATORS: dict[str, Callable[[Floats, Options], Weighting]] = {

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from depthwatch._compile import kernel
 from depthwatch._inputs import Floats, Ints, as_matrix, column_names
 from depthwatch.errors import InputError
+from depthwatch.scatter._sample import row_medians
 
 MAD_FACTOR = 1.4826
 QN_FACTOR = 2.21914
@@ -26,13 +27,16 @@ class ColumnSummary:
     winsorised_mean: Floats
     mad: Floats
     iqr: Floats
-    qn: Floats
+    qn: Floats | None
 
 
 def summarise_columns(
-    x: ArrayLike, *, trim: float = 0.1, columns: Sequence[str] | None = None
+    x: ArrayLike, *, trim: float = 0.1, qn: bool = False, columns: Sequence[str] | None = None
 ) -> ColumnSummary:
-    """Summarise each column from the cells that it has. `trim` is the share cut or pulled in at each end."""
+    """Summarise each column from the cells that it has.
+
+    `trim` is the share cut or pulled in at each end. Qn, which is slow, must be asked for.
+    """
     if not 0 <= trim < 0.5:
         raise InputError(f"trim must be at least 0 and below 0.5, not {trim}")
     matrix = as_matrix(x, name="x", allow_missing=True, columns=columns)
@@ -42,24 +46,37 @@ def summarise_columns(
         empty = names[int(counts.argmin())]
         raise InputError(f"column {empty!r} has no values", column=empty)
     with np.errstate(over="ignore"):
-        table = [_summarise(np.sort(column)[:n], trim) for column, n in zip(matrix.T, counts, strict=True)]
-    return ColumnSummary(names, counts, *np.array(table).T)
+        by_column = np.array(matrix.T, order="C")
+        by_column.sort(axis=1)  # missing cells go last
+        ordered = [column[:n] for column, n in zip(by_column, counts, strict=True)]
+        mean, median, trimmed, winsorised, mad, iqr = np.transpose(
+            [_summarise(cells, trim) for cells in ordered]
+        )
+        gaps = np.array([_qn(*pair) for pair in zip(ordered, iqr, strict=True)]) if qn else None
+    return ColumnSummary(names, counts, mean, median, trimmed, winsorised, mad, iqr, gaps)
 
 
 def _summarise(ordered: Floats, trim: float) -> tuple[float, ...]:
     n = len(ordered)
     cut = int(trim * n + 1e-9)
-    lower, median, upper = np.quantile(ordered, [0.25, 0.5, 0.75])
-    half = n // 2 + 1
+    places = (n - 1) * np.array([0.25, 0.5, 0.75])
+    share = places % 1
+    lower, median, upper = (1 - share) * ordered[places.astype(int)] + share * ordered[
+        np.ceil(places).astype(int)
+    ]
     return (
         ordered.mean(),
         median,
         ordered[cut : n - cut].mean(),
         ordered.clip(ordered[cut], ordered[n - 1 - cut]).mean(),
-        MAD_FACTOR * float(np.median(np.abs(ordered - median))),
+        MAD_FACTOR * row_medians(np.abs(ordered - median)[None])[0],
         upper - lower,
-        QN_FACTOR * _kth_gap(ordered, half * (half - 1) // 2, upper - lower) if n > 1 else 0.0,
     )
+
+
+def _qn(ordered: Floats, iqr: float) -> float:
+    half = len(ordered) // 2 + 1
+    return QN_FACTOR * _kth_gap(ordered, half * (half - 1) // 2, iqr) if len(ordered) > 1 else 0.0
 
 
 @kernel

@@ -41,6 +41,7 @@ class Options(TableOptions):
     calibrate: bool = Field(True, description="Correct scatter and cutoff for the number of rows.")
     starts: int = Field(500, ge=1, le=20_000, description="Random starts for mcd, mve and s.")
     trim: float = Field(0.1, ge=0, lt=0.5, description="The share cut at each end for the trimmed means.")
+    qn: bool = Field(False, description="Also give each column's Qn, a more efficient robust spread.")
 
 
 class Summary(AnalysisResult):
@@ -53,7 +54,7 @@ class Summary(AnalysisResult):
     winsorised_mean: FloatVector
     mad: FloatVector
     iqr: FloatVector
-    qn: FloatVector
+    qn: FloatVector | None
 
 
 class Plane(AnalysisResult):
@@ -120,7 +121,7 @@ def run(data: Data, options: Options) -> Result:
         outlier_rows=fit.outlier_rows,
         oddest_columns=[names[j] for j in fit.oddest_columns.tolist()],
         exact_fit=fit.exact_fit and model_of(Plane, fit.exact_fit),
-        summary=model_of(Summary, summarise_columns(x, trim=options.trim, columns=names)),
+        summary=model_of(Summary, summarise_columns(x, trim=options.trim, qn=options.qn, columns=names)),
         points=Points(rows=drawn + 1, values=x[drawn, :2]),
     )
 
@@ -160,6 +161,7 @@ def text(result: Result) -> TextBlocks:
         "median": summary.median,
         "MAD": summary.mad,
         "IQR": summary.iqr,
+        **({} if summary.qn is None else {"Qn": summary.qn}),
         "trimmed": summary.trimmed_mean,
         "winsorised": summary.winsorised_mean,
         "mean": summary.mean,
