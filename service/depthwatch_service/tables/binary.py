@@ -31,7 +31,8 @@ def read_workbook(file: IO[bytes], options: ReadOptions, check_size: Callable[[i
             titles = [name for name in titles if name_key(name) == name_key(options.sheet)]
             if not titles:
                 raise InputError(f"there is no sheet {options.sheet[:60]!r}, only {quoted(book.sheet_names)}")
-        title, rows = "", []
+        title = ""
+        rows: list[list[Any]] = []
         for candidate in titles:  # the first with a number in it, which a cover sheet lacks
             cells = book.get_sheet_by_name(candidate, load_merged_cells=False).to_python(
                 skip_empty_area=False
