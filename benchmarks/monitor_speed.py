@@ -1,5 +1,6 @@
 """The monitor's speed in the library, beside MDFocus and beside recomputing each window in numpy."""
 
+import gc
 import tracemalloc
 from collections import deque
 from functools import cache
@@ -104,6 +105,7 @@ def memory():
     for batch in range(1, 1001):
         monitor.update(rng.standard_normal((1000, 10)))
         if batch in (10, 100, 1000):
+            gc.collect()
             lines.append(
                 [1000 * batch, tracemalloc.get_traced_memory()[0] // 1000, len(monitor.state()) // 1000]
             )

@@ -50,7 +50,7 @@ def as_matrix(
     if n_columns is not None and matrix.shape[1] != n_columns:
         raise InputError(f"{name} has {matrix.shape[1]} columns where {n_columns} are expected")
     bad = np.isinf(matrix) if allow_missing else ~np.isfinite(matrix)
-    if bad.any():
+    if np.count_nonzero(bad):
         i, j = np.argwhere(bad)[0]
         column = column_names(data, matrix.shape[1], columns)[j]
         what = "missing" if np.isnan(matrix[i, j]) else "infinite"
@@ -73,7 +73,7 @@ def check_choice(value: object, choices: Collection[str], *, name: str) -> None:
 
 def _as_floats(data: Any, name: str, columns: Sequence[str] | None) -> Floats:
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(np.float64).filled(np.nan)
+        data = np.ma.filled(data.astype(np.float64), np.nan)
     if getattr(getattr(data, "dtype", None), "kind", "") == "c":
         raise InputError(f"{name} must hold real numbers, not complex ones")
     try:

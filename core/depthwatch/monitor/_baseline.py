@@ -70,10 +70,10 @@ def fit_baseline(
     design = design._replace(weights=score_weights(design, replicas))
     limits = calibrate(design, replicas, false_alarm_every, rng)
     panel = fit_panel(design, fit, rows, rng)
-    allow_for_misfit(panel, fit, rows)
+    limits = allow_for_misfit(panel, fit, rows, table, limits)
 
     panel.plan.caps[:] = HEADROOM * limits.alarm[: len(panel.plan.caps)]
-    # The gate sizes up levels and spreads. Correlations have no such size, so they get the least one as slack.
+    # The gate sizes up levels and spreads only, so correlations get the least change as slack.
     for family in ("pair", "lag"):
         panel.plan.slack[families(d)[family]] += settings.min_change
     policy = Policy(

@@ -36,7 +36,7 @@ class Statistic:
 
     @property
     def least_tail_scale(self) -> float:
-        """A floor, from theory, under the rise that makes it e times rarer; a simulation may show too little."""
+        """The least rise, in theory, that makes it e times rarer; a simulation may show too little."""
         if self.method == WINDOW:
             return 0.17 / self.tuning
         if self.method == LENGTH:

@@ -89,7 +89,7 @@ def _describe(values: Floats) -> tuple[float, float, float, bool, bool]:
 
 
 def _step(values: Floats, levels: Floats) -> float:
-    """Return a discrete column's step. Sensors jitter about their levels, so wide, well-used gaps come first."""
+    """Return a discrete column's step. Sensors jitter about their levels, so a wide gap in use wins."""
     gaps = np.diff(levels)
     below = np.searchsorted(np.sort(values), levels[:-1] + gaps / 2) / len(values)
     well_used = np.minimum(below, 1 - below) > _BEYOND_OUTLIERS

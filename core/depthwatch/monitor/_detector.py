@@ -54,7 +54,6 @@ class Detector:
         """Carry on after `arrays` were filled with the state at `count` rows."""
         self.run.count = count
         for window in self.run.windows:
-            for derived, rebuilt in zip(
-                window[:4], window_of(self.baseline.panel.frame, window.points), strict=False
-            ):
-                derived[:] = rebuilt
+            rebuilt = window_of(self.baseline.panel.frame, window.points)
+            window.ordered[:], window.both[:] = rebuilt.ordered, rebuilt.both
+            window.depths[:], window.ranks[:] = rebuilt.depths, rebuilt.ranks

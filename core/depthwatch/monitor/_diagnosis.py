@@ -86,6 +86,8 @@ def diagnose(baseline: Baseline, rows: Floats, longest: int, fired: tuple[str, .
     else:
         candidates = [test(recent) for test in tests.values()]
     found = max(candidates, key=lambda one: one.evidence)
+    if found.change in ("dynamics", "correlation") and _has_left_its_level(recent, found.length):
+        found = _shift(recent)._replace(evidence=found.evidence)
     gross = recent.excess(recent.wild & ~recent.used)
     run = int(np.argmin(np.append((recent.wild | ~recent.seen)[::-1], False)))
     if "level" in fired:
@@ -104,8 +106,19 @@ def diagnose(baseline: Baseline, rows: Floats, longest: int, fired: tuple[str, .
     return found
 
 
+def _has_left_its_level(recent: _Recent, length: int) -> bool:
+    """A gradual move fits a change of dynamics well, but is better told as the move that it is."""
+    portrait = recent.baseline.portrait
+    now = medians(recent.rows[-min(length, 10) :], portrait.level)
+    return bool(
+        np.any(
+            (np.abs(now - portrait.level) > 2.5 * portrait.sd + 1e-9) & ~recent.baseline.panel.lens.wandering
+        )
+    )
+
+
 def _charged(ratio: Floats, parameters: int, choices: int = 1) -> Floats:
-    """Charge a log likelihood ratio for the parameters fitted and the choices tried, as a Bayes factor would."""
+    """Charge a log likelihood ratio for its parameters and the choices tried, as a Bayes factor would."""
     gain = np.maximum(2 * ratio / parameters, 1.0)
     charged: Floats = parameters / 2 * (gain - 1 - np.log(gain)) - np.log(choices)
     return charged
@@ -137,7 +150,9 @@ def _shift(recent: _Recent) -> Diagnosis:
     independent = np.maximum(n * (1 - memory) / (1 + memory), 1.0)
     moved = np.abs(recent.total(levels)) / n * np.sqrt(independent) / np.maximum(portrait.sd, 1e-12)
     plain = np.where(wandering, climbed, moved)
-    return recent.best("location", evidence, np.sqrt(0.7 * plain**2 + 0.3 * alone**2))
+    return recent.best(
+        "location", evidence, np.sqrt(0.7 * plain**2 + 0.3 * np.minimum(alone, 2 * plain) ** 2)
+    )
 
 
 def _spread(recent: _Recent) -> Diagnosis:

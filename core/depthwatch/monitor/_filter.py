@@ -172,7 +172,7 @@ def filter_rows(model: Model, state: FilterState, rows: Floats, patience: int, o
                 forecast[j] = np.nan
             gap[j] = 0 if present else gap[j] + 1
         for i in range(n_absent if verdict == ORDINARY else 0):
-            # What the other columns tell of an absent cell narrows the doubt about it, and spoils their scale.
+            # What other columns tell of an absent cell narrows the doubt about it, and spoils their scale.
             j = absent[i]
             doubts[0, j] = (
                 max(0.0, doubts[0, j] - model.spread[j] ** 2 + factor[i, i] ** -2) if gap[j] else 0.0

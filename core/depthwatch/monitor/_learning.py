@@ -69,7 +69,7 @@ def learn(
         duration, every = every, round(duration_seconds(every) / _interval(times, "false_alarm_every"))
         if not MIN_FALSE_ALARM_EVERY <= every < 2**53:
             raise InputError(
-                f"false_alarm_every of {duration} is {every:,} rows; it must be {MIN_FALSE_ALARM_EVERY} or more"
+                f"false_alarm_every of {duration} is {every:,} rows; the least is {MIN_FALSE_ALARM_EVERY}"
             )
     season, adjusted = no_season(d), rows
     if isinstance(settings.period, str):

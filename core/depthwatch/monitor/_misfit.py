@@ -3,6 +3,8 @@
 import numpy as np
 
 from depthwatch._inputs import Floats
+from depthwatch.monitor._calibration import Limits
+from depthwatch.monitor._charts import WINDOW, Statistic
 from depthwatch.monitor._equations import coefficients_of
 from depthwatch.monitor._model import Fit
 from depthwatch.monitor._panel import Panel
@@ -11,13 +13,12 @@ from depthwatch.monitor._scores import STANDARDISED, families, slow_variances
 _SPAN = 25
 # Up to this many lag terms beyond the columns' own first lags make a plain autoregression.
 _PLAIN_TERMS = 3
-_SLACK_PER_ERROR = 2.5
-_LEVELS_STRAY_MORE = 1.6
-# How far D1 and D2 move, as angles, when the columns' means move by one.
-_ANGLE_PER_SLACK = 0.25
+_SLACK_PER_ERROR = 4.0
+# Per unit of slack: how much the limits of scores rise, and how far D1 and D2 may move, as angles.
+_RISE_PER_SLACK, _ANGLE_PER_SLACK = 2.5, 0.15
 
 
-def allow_for_misfit(panel: Panel, fit: Fit, rows: Floats) -> None:
+def allow_for_misfit(panel: Panel, fit: Fit, rows: Floats, table: list[Statistic], limits: Limits) -> Limits:
     """Make the charts of the real reference as lenient as its departures from the model call for."""
     n, d = rows.shape
     watched = np.zeros(len(panel.plan.slack), dtype=bool)
@@ -32,11 +33,14 @@ def allow_for_misfit(panel: Panel, fit: Fit, rows: Floats) -> None:
         watched & (variances > by_chance), np.sqrt(np.maximum(variances, 1)), 1
     )
 
-    # Where many terms stood out, others were just too weak to: the scores' means will stray by about as much.
+    # Where many terms stood out, others were just too weak to: levels will stray and scores swing longer.
     lags = coefficients_of(fit.model)[:, 1:] != 0
     lags[np.arange(d), 0, np.arange(d)] = fit.model.echo[1] * ~fit.structure.wandering > 0
     slack = _SLACK_PER_ERROR * np.sqrt(max(0, lags.sum() - _PLAIN_TERMS) / (d * n))
-    panel.plan.slack[watched] += slack
-    panel.plan.slack[: families(d)["innovation"].stop] *= _LEVELS_STRAY_MORE
+    panel.plan.slack[: families(d)["innovation"].stop] += slack
     for chart in panel.window_charts:
         chart.centres[:] += _ANGLE_PER_SLACK * slack * np.array([1, 1, -1])
+    rise = 1 + _RISE_PER_SLACK * slack * np.array(
+        [line.method != WINDOW and line.family != "wild" for line in table]
+    )
+    return Limits(limits.alarm * rise, limits.calm * rise)

@@ -103,7 +103,8 @@ def _usable(unknown: Bools, wild: Bools, replaced: Bools) -> Bools:
     """Targets are known cells of ordinary rows, with a past and a real row just before."""
     rows = ~wild & np.append(False, ~replaced[:-1])
     rows[: min(3 * LAGS, len(rows) // 10)] = False
-    return rows[:, None] & ~unknown
+    usable: Bools = rows[:, None] & ~unknown
+    return usable
 
 
 def _with_cuts(model: Model, rows: Floats, patience: int, constant: Bools) -> tuple[Model, Filtered]:

@@ -83,14 +83,15 @@ def fit_panel(design: Design, fit: Fit, rows: Floats, rng: np.random.Generator) 
 
 
 def _usual_angles(frame: Frame, points: Floats, length: int) -> Floats:
-    """Return D1 and D2 of the reference's own windows: their level depends on the luck of the reference window."""
+    """Return D1 and D2 of the reference's own windows: their level depends on which rows Y got."""
     count = int(np.clip(2 * len(points) // length, 1, _CENTRING_WINDOWS))
     starts = np.linspace(0, max(0, len(points) - length), count).astype(int)
     seen = [
         judge(frame, window_of(frame, points.take(start + np.arange(length), axis=0, mode="wrap")))
         for start in starts
     ]
-    return np.mean([angles(frame, length, float(d1), float(d2)) for d1, d2 in seen], axis=0)
+    usual: Floats = np.mean([angles(frame, length, float(d1), float(d2)) for d1, d2 in seen], axis=0)
+    return usual
 
 
 class Run:

@@ -115,5 +115,6 @@ def transitions_sentence(state: Transitions, names: Sequence[str]) -> str:
         counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) for counts in (state.usual, state.suspect)
     )
     surprise = np.abs(np.sqrt(after) - np.sqrt(before)) * np.sqrt(state.suspect.sum(axis=1, keepdims=True))
-    i, j = np.unravel_index(np.argmax(surprise * (1 - np.eye(size))), surprise.shape)
-    return f"{names[i]} now turns into {names[j]} after {after[i, j]:.1%} of its windows, against {before[i, j]:.1%} before."
+    i, j = divmod(int(np.argmax(surprise * (1 - np.eye(size)))), size)
+    rates = f"after {after[i, j]:.1%} of its windows, against {before[i, j]:.1%} before"
+    return f"{names[i]} now turns into {names[j]} {rates}."

@@ -19,7 +19,8 @@ def own_rows(model: Model, filtered: Filtered) -> Bools:
     """Return the rows whose innovations belong to the process: its heavy tails, but not gross outliers."""
     radii = np.sum(filtered.innovations**2, axis=1)
     gross = passing_outliers(filtered) & (radii > 4 * model.cuts[0])
-    return ~gross & (filtered.verdicts != BLANK)
+    own: Bools = ~gross & (filtered.verdicts != BLANK)
+    return own
 
 
 class Replicas:

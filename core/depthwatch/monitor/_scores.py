@@ -67,7 +67,7 @@ def families(d: int) -> dict[str, slice]:
 
 def score_width(d: int) -> int:
     """Return the number of scores per row."""
-    return families(d)["wild"].stop
+    return int(families(d)["wild"].stop)
 
 
 def chunk_rows(d: int) -> int:
@@ -131,12 +131,14 @@ def scores_in_chunks(
     state, scores = fresh_score_state(d, patience), np.empty((chunk, score_width(d)), np.float32)
     for start in range(0, n, chunk):
         part = slice(start, start + chunk)
-        score_rows(scoring, state, rows[part], Filtered(*(field[part] for field in filtered)), blank, scores)
+        score_rows(
+            scoring, state, rows[part], Filtered._make(field[part] for field in filtered), blank, scores
+        )
         yield scores[: n - start]
 
 
 def slow_variances(scoring: Scoring, rows: Floats, filtered: Filtered, patience: int, span: int) -> Floats:
-    """Return each score's variance as sums over `span` rows show it: 1 if it is independent and averages 0."""
+    """Return each score's variance as sums of `span` rows show it: 1 if it is independent, with mean 0."""
     width, blocks = len(scoring.mean), len(rows) // span
     total = np.zeros(width)
     chunk = span * max(1, chunk_rows(rows.shape[1]) // span)

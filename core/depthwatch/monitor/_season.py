@@ -126,7 +126,8 @@ def _fit_knots(values: Floats, phases: Floats, count: int) -> Floats:
         ordered = residuals[np.lexsort((residuals, nearest))]
         medians = (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
         knots[:, 0] += np.interp(np.arange(count), filled, medians, period=count)
-    return knots - knots.mean()
+    knots -= knots.mean()
+    return knots
 
 
 def _interpolate(knots: Floats, phases: Floats) -> Floats:

@@ -131,11 +131,11 @@ def _break_in(series: Floats) -> int:
     noise = _long_run_sd(rest, (1, n // 40, n // 12))
     jumps = abs(np.median(values[split : split + 10]) - np.median(values[split - 10 : split]))
     abrupt = jumps > 0.4 * abs(values[split:].mean() - values[:split].mean()) or noise < 1.5 * rest.std()
-    return int(at[split]) + 1 if abrupt and gaps.max() > _CLEAR_BREAK * noise > -1 and gaps.max() > 0 else 0
+    return int(at[split]) + 1 if abrupt and gaps.max() > _CLEAR_BREAK * noise + 1e-9 else 0
 
 
 def _long_run_sd(values: Floats, spans: Sequence[int]) -> float:
     sums = np.concatenate([[0.0], np.cumsum(values)])
     memory = np.clip(values[1:] @ values[:-1] / max(values @ values, 1e-300), 0.0, 0.999)
     by_blocks = (np.mean((sums[span:] - sums[:-span]) ** 2) / span for span in spans)
-    return float(np.sqrt(max(*by_blocks, values.var() * (1 + memory) / (1 - memory))))
+    return float(np.sqrt(np.max([*by_blocks, values.var() * (1 + memory) / (1 - memory)])))

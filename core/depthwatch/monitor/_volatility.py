@@ -52,7 +52,8 @@ def add_volatility(volatility: Volatility, shocks: Floats, rng: np.random.Genera
     for which in np.flatnonzero(picks):
         columns = slice(which - 1, which) if which else slice(None)
         path = np.empty(len(shocks))
-        _follow(squares[:, columns].mean(axis=1), *_GRID[picks[which]], True, path)
+        reaction, memory = _GRID[picks[which]]
+        _follow(squares[:, columns].mean(axis=1), reaction, memory, True, path)
         shocks[:, columns] *= np.sqrt(path / path.mean())[:, None]
 
 

@@ -17,9 +17,9 @@ from depthwatch.monitor.settings import MIN_REFERENCE_ROWS, MonitorSettings
 
 
 class Watcher:
-    """Does for rows in memory what the service does for a stream. Rows count from the first, reference included.
+    """Does for rows in memory what the service does for a stream.
 
-    The first `reference_rows` rows are the reference, unless `reference` is given.
+    The first `reference_rows` rows are the reference, unless `reference` is given. They count in row numbers.
     """
 
     def __init__(

@@ -35,7 +35,7 @@ def describe(
         sentence = f"The correlation of {first.name} and {columns[1].name} {direction} {change}"
     elif diagnosis.change == "burst":
         share = np.mean(diagnosis.used[-diagnosis.length :])
-        sentence = f"Wild values came in {share:.0%} of the last {diagnosis.length} rows, most of all in {first.name}"
+        sentence = f"{share:.0%} of the last {diagnosis.length} rows were wild, most of all in {first.name}"
     elif diagnosis.change == "scale":
         sentence = f"The {measure} of {first.name} {direction} {change}"
     elif diagnosis.change == "dynamics":

@@ -114,7 +114,7 @@ def charme(
 
 
 def published_regimes(*, shift: float = 0.0, scale: float = 1.0) -> tuple[Regime, Regime]:
-    """Return the two regimes of Kosiorowski (2013): `shift` is the first's intercept, `scale` the second's noise."""
+    """Return Kosiorowski's (2013) regimes: `shift` is the first's intercept, `scale` the second's noise."""
     return (
         Regime(mean=(shift, shift), coefficients=_PUBLISHED_COEFFICIENTS, stay=0.99),
         Regime(mean=(0.0, 0.0), coefficients=_PUBLISHED_COEFFICIENTS, noise=scale, stay=0.97),
@@ -146,6 +146,7 @@ class _Expert:
             self.lags = max(self.lags, len(each_lag))
             self._recall = lambda past: stacked @ past[: len(each_lag)].ravel()
         noise = regime.noise
+        self._spread: Callable[[Floats], Floats]
         if callable(noise):
             self._spread = lambda past: self._square(noise(past), "noise")
         else:
