@@ -174,3 +174,9 @@ def test_a_table_too_large_for_one_block_gives_the_definition():
     expected = [naive.projection(point, x, directions) for point in x[:3]]
     assert_allclose(data_depth(x, directions=directions).depth[:3], expected)
     assert_allclose(data_depth(x[:3], reference=x, directions=directions).depth, expected)
+
+
+def test_flat_simplices_count_towards_the_cost_of_exact_depth():
+    x = normal(30, 4)
+    assert data_depth(x[:2], reference=x, kind="simplicial").exact
+    assert not data_depth(x[:2] > 1, reference=x > 1, kind="simplicial").exact

@@ -98,6 +98,11 @@ def prepare(
         return make(frame.rows, frame.to_round, lambda _, points: np.ones(points.shape[1]))
     if directions is not None:
         exact, size = False, int(directions)
+    if kind == "simplicial" and p > 2:
+        slowdown = _simplices.slowdown(frame.rows, p + 1)
+        size = max(100, int((size or costs.default_size(kind, n)) / max(1.0, slowdown / 10)))
+        if exact is None and slowdown > 1:
+            exact = slowdown * costs.exact_seconds(kind, n_points, n, p) <= costs.EXACT_BY_DEFAULT
     size = _sample_size(kind, n_points, n, p, exact, size)
     if size is None and (kind == "halfspace" or (kind == "simplicial" and p <= 2)):
         used = frame.free if kind == "halfspace" else np.arange(p)

@@ -48,6 +48,14 @@ def simplicial_depth(reference: Floats, points: Floats, corners: int, draws: int
     return counts / total
 
 
+def slowdown(reference: Floats, corners: int) -> float:
+    """Return about how many times as long simplicial depth takes as it would if no simplex were flat."""
+    rays = _homogeneous(reference)
+    rays = (rays / np.linalg.norm(rays, axis=0)).T
+    ranks = np.linalg.matrix_rank(rays[next(subsets(len(rays), corners, 100, 0, 100))], tol=1e-12)
+    return float(np.mean([1 if rank == corners else 5 * comb(corners, rank) for rank in ranks]))
+
+
 def _flat_cones_hold(cones: Floats, queries: Floats) -> Bools:
     """A flat cone holds a ray just if a part of it, with as many corners as it has dimensions, does."""
     ranks = np.linalg.matrix_rank(cones, tol=1e-12)
