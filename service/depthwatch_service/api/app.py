@@ -13,6 +13,7 @@ from depthwatch_service.api.access import Access
 from depthwatch_service.api.batches import BatchReader
 from depthwatch_service.api.responses import handle_errors
 from depthwatch_service.api.schemas import PROBLEMS
+from depthwatch_service.dashboard.routes import add_pages
 from depthwatch_service.settings import Settings
 from depthwatch_service.store import Store
 
@@ -45,6 +46,7 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
         description=_DESCRIPTION,
         lifespan=lifespan,
         responses=PROBLEMS,
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -56,6 +58,7 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
     for module in (ingest, streams, history, alarms, events, analyses):
         app.include_router(module.router, prefix="/v1")
     app.include_router(health.router)
+    add_pages(app)
     handle_errors(app)
 
     app.add_middleware(Access, settings=settings)

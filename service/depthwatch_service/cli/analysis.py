@@ -30,16 +30,17 @@ def command_for(command: str) -> click.Command:
         file: str,
         as_json: bool,
         csv_path: str | None,
+        report_path: str | None,
         second_file: str | None = None,
         second_flag: str | None = None,
         **flags: Any,
     ) -> None:
         other = second_flag or second_file
-        check_outputs([file, other], [csv_path])
+        check_outputs([file, other], [csv_path, report_path])
         readers = partial(tables.read_table, file), partial(tables.read_table, other) if other else None
         with progress("Working"):
             answer = job_from_text(name, as_text(flags), *readers, spell=flag_name).run()
-        show(answer, as_json=as_json, csv_path=csv_path)
+        show(answer, source=file, as_json=as_json, csv_path=csv_path, report_path=report_path)
 
     params += [*flags_of(analysis.options), *output_flags()]
     return TableCommand(command, params=params, callback=run, help=analysis.description)

@@ -24,6 +24,12 @@ def output_flags() -> list[click.Parameter]:
             metavar="FILE",
             help="Write the rows of the result; - prints them.",
         ),
+        click.Option(
+            ["--report", "report_path"],
+            type=click.Path(dir_okay=False, writable=True),
+            metavar="FILE",
+            help="Write the figures and tables as one HTML page.",
+        ),
     ]
 
 
@@ -36,8 +42,17 @@ def check_outputs(inputs: list[str | None], outputs: list[str | None]) -> None:
             raise InputError(f"{str(output)!r} is being read; write the result to another file")
 
 
-def show(answer: Answer, *, as_json: bool, csv_path: str | None) -> None:
-    """Print an answer, and write its CSV if asked."""
+def show(
+    answer: Answer, *, source: str, as_json: bool, csv_path: str | None, report_path: str | None
+) -> None:
+    """Print the answer for the file `source`, and write its CSV and its report if asked."""
+    if report_path == "-":
+        raise InputError("--report needs a file's name, such as report.html")
+    if report_path is not None:
+        from depthwatch_service.dashboard.report import report_page
+
+        name = "standard input" if source == "-" else click.format_filename(source, shorten=True)
+        Path(report_path).write_text(report_page(answer, source=name), "utf-8")
     if csv_path is not None:
         with text_file(csv_path) as file:
             write_csv(file, answer.analysis.csv(answer.result))

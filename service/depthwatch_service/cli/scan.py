@@ -55,11 +55,12 @@ def scan(
     reference: str | None,
     as_json: bool,
     csv_path: str | None,
+    report_path: str | None,
     windows_path: str | None,
     **flags: Any,
 ) -> None:
     options, reading = options_from_text(ANALYSIS, as_text(flags), spell=flag_name)
-    check_outputs([file, reference], [csv_path, windows_path])
+    check_outputs([file, reference], [csv_path, report_path, windows_path])
     normal = read_second("reference", partial(tables.read_table, reference), reading) if reference else None
     latest: list[Table] = []
 
@@ -73,6 +74,6 @@ def scan(
         blocks = tables.read_blocks(file, reading, progress=stack.enter_context(progress("Scanning")))
         result = scan_blocks(remembered(blocks), options, reference=normal, on_windows=on_windows)
     answer = Answer("scan", ANALYSIS, result, InputSummary.of(latest[0], rows=result.rows))
-    show(answer, as_json=as_json, csv_path=csv_path)
+    show(answer, source=file, as_json=as_json, csv_path=csv_path, report_path=report_path)
     if result.alarms:
         raise click.exceptions.Exit(EXIT_ALARMS)
