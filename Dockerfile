@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.11-slim
 
 # numba needs a cache folder that it can write to, even when the cache is full. A generic x86-64 or ARM
 # target would be slower, so the cache is built for this machine; another kind of CPU compiles once more.

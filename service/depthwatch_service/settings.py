@@ -22,6 +22,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from depthwatch.errors import InputError
+from depthwatch.monitor.settings import MIN_REFERENCE_ROWS, MIN_WINDOW
 
 ENV_PREFIX = "DEPTHWATCH_"
 _MIB = 2**20
@@ -110,8 +111,8 @@ class Settings(BaseSettings):
     max_batch_rows: PositiveInt = 100_000
     max_columns: PositiveInt = 256
     max_streams: PositiveInt = 10_000
-    max_window: PositiveInt = 10_000
-    max_reference_rows: PositiveInt = 50_000
+    max_window: int = Field(10_000, ge=MIN_WINDOW)
+    max_reference_rows: int = Field(50_000, ge=MIN_REFERENCE_ROWS)
     max_retention: PositiveInt = 10_000_000
     max_buffer_bytes: ByteSize = ByteSize(128 * _MIB)
     max_history_bytes: ByteSize = ByteSize(64 * _MIB)

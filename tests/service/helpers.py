@@ -49,7 +49,9 @@ def watched(service, name, rows, **settings):
 
 
 def open_socket(service, path, **options):
-    return connect(f"{service.ws_url}/v1{path}", proxy=None, open_timeout=PATIENCE, max_size=None, **options)
+    # With a bounded queue, closing on unread messages waits out a timeout.
+    options = {"proxy": None, "open_timeout": PATIENCE, "max_size": None, "max_queue": None} | options
+    return connect(f"{service.ws_url}/v1{path}", **options)
 
 
 def receive(socket, kind=None):

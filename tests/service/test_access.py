@@ -19,7 +19,7 @@ LIMITS = {
     "max_streams": 3,
     "max_window": 200,
     "max_reference_rows": 1000,
-    "max_retention": 300_000,
+    "max_retention": 3000,
 }
 
 
@@ -130,13 +130,17 @@ def test_without_a_token_only_loopback_names_are_served(service, guarded, host, 
         ("PUT", "", {"reference_rows": 1001}, "MAX_REFERENCE_ROWS"),
         ("PUT", "/reference", {"rows": [[1, 2, 3]] * 1001}, "MAX_REFERENCE_ROWS"),
         ("PUT", "/reference", {"first_row": 1, "last_row": 1001}, "MAX_REFERENCE_ROWS"),
-        ("PUT", "", {"retention_rows": 300_001}, "MAX_RETENTION"),
+        ("PUT", "", {"retention_rows": 3001}, "MAX_RETENTION"),
     ],
 )
 def test_a_refusal_names_the_limit(guarded, method, path, body, limit):
     response = guarded.http.request(method, f"/v1/streams/s{path}", json=body)
     assert response.status_code == 413
     assert f"DEPTHWATCH_{limit}" in response.json()["detail"]
+
+
+def test_defaults_give_way_to_lower_limits(guarded):
+    assert guarded.http.put("/v1/streams/s").json()["settings"]["retention_rows"] == LIMITS["max_retention"]
 
 
 def test_a_large_body_is_refused_before_it_is_read(guarded):

@@ -5,6 +5,7 @@ import socket as sockets
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from depthwatch_service.store.cursors import encode_cursor
 from tests.processes import eventually
 from tests.service.helpers import QUICK, configure, noise, open_socket, receive, send, watched
 
@@ -100,6 +101,13 @@ def test_a_cursor_past_retention_is_told_of_the_gap(service, shared_redis, start
         messages = [receive(socket) for _ in range(4)]
     assert [message["type"] for message in messages[:2]] == ["subscribed", "gap"]
     assert [message["alarm"]["acknowledged"]["note"] for message in messages[2:]] == ["d", "e"]
+
+
+def test_a_cursor_from_a_lost_future_is_told_of_the_gap_and_hears_what_follows(service, stream_name):
+    with open_socket(service, f"/events?streams={stream_name}&after={encode_cursor([2**63] * 16)}") as socket:
+        receive(socket, "gap")
+        (alarm,) = raise_silences(service, [stream_name])
+        assert receive(socket, "alarm.opened")["alarm"] == alarm
 
 
 def test_a_stalled_subscriber_is_dropped_and_resumes(service, shared_redis, start_service, stream_name):

@@ -90,6 +90,7 @@ def test_a_file_can_be_uploaded_as_a_form_with_columns_left_out(service, stream_
         ('{"rows": [{"a": 1, "b": 2}, {"a": 1, "c": 2}]}', 2, "c"),
         ('{"rows": [{"a": 1, "c": 2}]}', 1, "c"),
         ('{"rows": [{"a": 1}]}', 1, "b"),
+        ('{"rows": [{"a": 1, "A": 2, "b": 3}]}', 1, "A"),
         ('{"rows": [{"a": 1, "b": 2}, {"a": 1}]}', 2, "b"),
         ('{"rows": [{"a": 1, "b": 2}, [1, 2]]}', 2, None),
         ('{"rows": [{"a": 1, "b": 2}, {"a": 1, "b": "1.5"}]}', 2, "b"),
@@ -137,7 +138,7 @@ def test_a_bad_packed_batch_creates_no_stream(service, stream_name, body):
 
 def test_named_values_are_matched_by_name(service, stream_name):
     odd = 'ü"<b>/\\'
-    for rows in ([{"a": 1, odd: 2}], [{odd: 4, "a": 3}, {"a": 5, odd: 6}], [[7, 8]]):
+    for rows in ([{"a": 1, odd: 2}], [{odd: 4, "A ": 3}, {"A ": 5, odd: 6}], [[7, 8]]):
         service.http.post(f"/v1/streams/{stream_name}/rows", json={"rows": rows}).raise_for_status()
     assert stored_rows(service, stream_name).tolist() == [[1, 2], [3, 4], [5, 6], [7, 8]]
     assert service.get(f"/streams/{stream_name}")["columns"] == ["a", odd]

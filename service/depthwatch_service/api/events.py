@@ -91,7 +91,7 @@ class _Feed:
             if event is None:
                 await self._send("heartbeat")
             elif event.type == "gap":
-                await self._send("gap", detail="events after this cursor are no longer kept")
+                await self._send("gap", detail="events around this cursor are no longer kept")
             elif event.type == "window":
                 await self._send_windows(event)
             else:

@@ -12,6 +12,7 @@ from depthwatch_service.settings import Settings
 from depthwatch_service.store.records import Plan
 
 _MONITOR_FIELDS = frozenset(entry.name for entry in fields(MonitorSettings))
+_KEPT = ("retention_rows", "retention_windows", "retention_alarms", "buffer_rows")
 _LONGEST_WAIT_SECONDS = 3650 * 86_400
 
 
@@ -35,6 +36,15 @@ class StreamConfig:
     retention_alarms: int = 1_000
     buffer_rows: int = 200_000
 
+    @classmethod
+    def default(cls, settings: Settings) -> Self:
+        """Return the defaults, lowered where the operator's limits are below them."""
+        usual = cls()
+        limits = dict.fromkeys(_KEPT, settings.max_retention)
+        limits |= {"window": settings.max_window, "reference_rows": settings.max_reference_rows}
+        values = usual.flat()
+        return usual.updated({name: min(values[name], limit) for name, limit in limits.items()})
+
     def updated(self, given: dict[str, Any]) -> Self:
         """Return these settings with some replaced; `given` is flat, as users write it."""
         monitor = replace(self.monitor, **{name: given[name] for name in given.keys() & _MONITOR_FIELDS})
@@ -57,7 +67,7 @@ class StreamConfig:
             of="reference rows",
             setting="max_reference_rows",
         )
-        kept = max(self.retention_rows, self.retention_windows, self.retention_alarms, self.buffer_rows)
+        kept = max(getattr(self, name) for name in _KEPT)
         check_limit(kept, settings.max_retention, of="items kept", setting="max_retention")
 
     def plan(self) -> Plan:

@@ -13,6 +13,7 @@ import orjson
 from depthwatch._inputs import Floats, Ints
 from depthwatch.errors import InputError
 from depthwatch_service.packed import FLOAT
+from depthwatch_service.tables.table import find_name, quoted
 
 if TYPE_CHECKING:
     from depthwatch.monitor import Windows
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 _ENTRY_BYTES = 40 * 1024
 _ENTRY_ITEMS = 1_000
 _WINDOW_SCALARS = ("row", "time", "d1", "d2", "score", "outliers", "missing", "regime")
-_NAMES_SHOWN = 12
 
 # As scripts return it: last row, items, data, extra and, for rows, the batch's hash and arrival time.
 Entry = Sequence[Any]
@@ -37,25 +37,21 @@ class Batch:
 
     def arranged_as(self, columns: Sequence[str]) -> Self:
         """Return the batch in a stream's column order, or say why it does not fit the stream."""
-        shown = ", ".join(name[:40] for name in columns[:_NAMES_SHOWN]) + ", ..." * (
-            len(columns) > _NAMES_SHOWN
-        )
         if self.columns is None:
-            width = self.values.shape[1]
-            raise InputError(
-                f"row 1 has {width} values, but the stream has {len(columns)} columns: {shown}", row=1
-            )
-        place = {name: j for j, name in enumerate(self.columns)}
-        for name in self.columns:
-            if name not in columns:
-                raise InputError(
-                    f"row 1 has the unknown column {name!r}; the stream has {shown}", row=1, column=name
-                )
+            counts = f"{self.values.shape[1]} values, but the stream has {len(columns)} columns"
+            raise InputError(f"row 1 has {counts}: {quoted(columns)}", row=1)
+        place: dict[str, int] = {}
+        for j, name in enumerate(self.columns):
+            try:
+                own = find_name(name, columns)
+            except InputError as error:
+                raise InputError(f"row 1: {error}", row=1, column=name) from None
+            if place.setdefault(own, j) != j:
+                raise InputError(f"row 1 has column {own!r} twice", row=1, column=name)
         for name in columns:
             if name not in place:
-                raise InputError(
-                    f"row 1 lacks column {name!r}; send null for a missing cell", row=1, column=name
-                )
+                message = f"row 1 lacks column {name!r}; send null for a missing cell"
+                raise InputError(message, row=1, column=name)
         return replace(self, values=self.values[:, [place[name] for name in columns]], columns=columns)
 
     def blobs(self) -> list[bytes]:

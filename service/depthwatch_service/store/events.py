@@ -5,6 +5,7 @@ that meets an event whose predecessor it has not seen reads the log itself.
 """
 
 import asyncio
+import logging
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -22,6 +23,8 @@ _BLOCK_MS = 4_000
 _READ_AT_ONCE = 100
 _INBOX_EVENTS = 1_000
 _SEQUENCE_BITS = 20
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +87,11 @@ class Subscription:
         places[event.lane], places[event.lane + len(self._handled)] = event.previous, handled
         return encode_cursor(places)
 
+    def rewind(self, lane: int, head: int) -> None:
+        """Report a gap if the cursor lies beyond a log's end, as after Redis was restored from a backup."""
+        if self._positions[lane] > head:
+            self._backlog.append(Event(lane, head, self._positions[lane], "", "gap", b""))
+
     def offer(self, event: Event) -> None:
         """Take a live event without ever waiting; a slow reader goes back to the log instead."""
         if len(self._inbox) < _INBOX_EVENTS:
@@ -141,7 +149,7 @@ class Events:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._lanes = [(partition, log) for log in _LOGS for partition in connection.partitions]
+        self._lanes = [(partition, kind) for kind in _LOGS for partition in connection.partitions]
         self._readers: list[set[Subscription]] = [set() for _ in self._lanes]
         self._tails: dict[int, asyncio.Task[None]] = {}
 
@@ -152,7 +160,7 @@ class Events:
     async def _heads(self, lanes: int) -> list[int]:
         connection = self._connection
         reads = (
-            connection.call(connection.client.hget, key, f"head:{log}") for key, log in self._lanes[:lanes]
+            connection.call(connection.client.hget, key, f"head:{kind}") for key, kind in self._lanes[:lanes]
         )
         return [_position(head or b"0-0") for head in await asyncio.gather(*reads)]
 
@@ -167,6 +175,7 @@ class Events:
             places[: len(given)] = given
         subscription = Subscription(self, places[: len(heads)], places[len(heads) :])
         for lane, head in enumerate(heads):
+            subscription.rewind(lane, head)
             self._readers[lane].add(subscription)
             if lane not in self._tails:
                 self._tails[lane] = asyncio.create_task(self._tail(lane, head))
@@ -195,7 +204,9 @@ class Events:
                     reply = await connection.call(
                         connection.client.xread, start, count=_READ_AT_ONCE, block=_BLOCK_MS
                     )
-                except Unavailable:
+                except Exception as error:  # if this ended, subscribers would hear nothing and not know
+                    if not isinstance(error, Unavailable):
+                        log.exception("reading an event log failed")
                     await asyncio.sleep(0.25)
                     continue
                 for entry in reply[0][1] if reply else ():

@@ -52,6 +52,7 @@ class Streams:
     def __init__(self, connection: Connection, settings: Settings) -> None:
         self._connection = connection
         self._settings = settings
+        self._default = StreamConfig.default(settings)
         self._creating = asyncio.Lock()
 
     async def append(self, name: str, batch: Batch, *, key: str | None = None) -> Receipt:
@@ -99,7 +100,7 @@ class Streams:
             if reply[0] == b"missing":
                 async with self._creating:
                     await self._check_room(name)
-                    new = StreamConfig().for_scripts(new_id())
+                    new = self._default.for_scripts(new_id())
                     reply = await self._connection.on_stream(script, name, {**args, "new": new}, *blobs)
             if reply[0] != b"columns":
                 return reply
@@ -118,7 +119,7 @@ class Streams:
         while True:
             async with self._creating:
                 stored = await connection.call(connection.client.hget, key, "config")
-                before = StreamConfig().updated(orjson.loads(stored) if stored else {})
+                before = self._default.updated(orjson.loads(stored) if stored else {})
                 config = before.updated(given)
                 config.check_limits(self._settings)
                 if stored is None:

@@ -30,7 +30,7 @@ class Loaded:
     @property
     def size(self) -> int:
         """Roughly the memory that it holds: the baseline packed and unpacked, and working arrays."""
-        return 3 * len(self.monitor.baseline_state())
+        return 5 * len(self.monitor.baseline_state())
 
 
 class MonitorCache:
