@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depthwatch._inputs import Bools, Floats
-from depthwatch.monitor._calibration import calibrate, score_weights
+from depthwatch.monitor._calibration import calibrate, rarity_slack, score_weights
 from depthwatch.monitor._charts import WINDOW, patience_for, statistics
 from depthwatch.monitor._columns import Columns, describe_columns
 from depthwatch.monitor._effect import Gate, fit_gate
@@ -16,7 +16,7 @@ from depthwatch.monitor._misfit import allow_for_misfit
 from depthwatch.monitor._model import Fit, fit_model
 from depthwatch.monitor._panel import Design, Panel, fit_panel
 from depthwatch.monitor._replicas import Replicas, own_rows
-from depthwatch.monitor._scores import families, fit_tails
+from depthwatch.monitor._scores import STANDARDISED, families, fit_tails
 from depthwatch.monitor._sliding import Reporting
 from depthwatch.monitor.settings import MonitorSettings
 from depthwatch.scatter._depth_weights import full_weight_outlyingness
@@ -72,6 +72,8 @@ def fit_baseline(
     panel = fit_panel(design, fit, rows, rng)
     limits = allow_for_misfit(panel, fit, rows, table, limits)
 
+    for family in STANDARDISED:
+        panel.plan.slack[families(d)[family]] += rarity_slack(n, false_alarm_every)
     panel.plan.caps[:] = HEADROOM * limits.alarm[: len(panel.plan.caps)]
     # The gate sizes up levels and spreads only, so correlations get the least change as slack.
     for family in ("pair", "lag"):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depthwatch._inputs import Floats
+from depthwatch.monitor._charts import PEAK, WINDOW
 from depthwatch.monitor._filter import filter_afresh
 from depthwatch.monitor._panel import Design, fit_panel, statistics_of
 from depthwatch.monitor._replicas import Replicas
@@ -21,6 +22,11 @@ _COUNTED_EVERY = 800
 _MARGIN = 1.2
 # Far out, statistics pass their limits together less often, so each step up saves fewer alarms.
 _STEEPNESS = 1.1
+# Beyond what is simulated, the tails of D1, D2 and jumps are heavier than their visible part,
+# and the few unlucky references among short ones bring most of the alarms.
+_HEAVIER_TAILS = 0.7
+_UNLUCKY_ROWS = 100
+_ERRORS_PER_RARITY = 0.3
 _CALM_EVERY = 300
 
 
@@ -64,7 +70,19 @@ def calibrate(design: Design, replicas: Replicas, false_alarm_every: int, rng: n
     calm = float(np.quantile(heights, 1 - BLOCK / _CALM_EVERY))
     counted = min(false_alarm_every, _COUNTED_EVERY)
     height = _height_for(heights, calm, counted) + _STEEPNESS * np.log(_MARGIN * false_alarm_every / counted)
-    return Limits(location + scale * height, location + scale * min(calm, height - 0.5))
+    heavy = np.array([line.method in (WINDOW, PEAK) for line in design.table])
+    steeper = _HEAVIER_TAILS * heavy + min(1.0, _UNLUCKY_ROWS / replicas.reference_rows)
+    alarm = location + scale * (height + steeper * _beyond_sight(false_alarm_every))
+    return Limits(alarm, location + scale * min(calm, height - 0.5))
+
+
+def rarity_slack(reference_rows: int, false_alarm_every: int) -> float:
+    """Return the slack for errors in the reference's means that are too rare for the simulation to draw."""
+    return _ERRORS_PER_RARITY * _beyond_sight(false_alarm_every) / float(np.sqrt(reference_rows))
+
+
+def _beyond_sight(false_alarm_every: int) -> float:
+    return max(0.0, float(np.log(false_alarm_every / _LIVE_ROWS)))
 
 
 def _simulate(design: Design, replicas: Replicas, rng: np.random.Generator) -> Floats:

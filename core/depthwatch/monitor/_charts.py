@@ -42,7 +42,7 @@ class Statistic:
         if self.method == LENGTH:
             return self.tuning / 2
         if self.method == PEAK:
-            return 0.5
+            return 0.8
         return 0.15 if self.family == "wild" else 0.2 / self.tuning
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from depthwatch._compile import kernel
 from depthwatch._inputs import Bools, Floats
-from depthwatch.scatter._depth_weights import MAD_TO_SD
+from depthwatch.scatter._depth_weights import MAD_FACTOR
 
 # Scaled values are clipped here, so that their squares and float32 projections stay finite.
 FARTHEST = 1e15
@@ -66,7 +66,7 @@ def robust_spread(deviations: Floats) -> float:
         return 0.0
     # A MAD collapses as ties near one half. What the values that do move imply takes over before then.
     from_moves = float(np.median(moved) * np.sqrt(len(moved) / len(sizes)))
-    return max(MAD_TO_SD * float(np.median(sizes)), from_moves)
+    return max(MAD_FACTOR * float(np.median(sizes)), from_moves)
 
 
 def _describe(values: Floats) -> tuple[float, float, float, bool, bool]:

@@ -28,6 +28,7 @@ class Replicas:
 
     def __init__(self, fit: Fit, constant: Bools, rng: np.random.Generator) -> None:
         self._rng, self._constant = rng, constant
+        self.reference_rows = min(len(fit.mended), _LONGEST_REFERENCE)
         filtered = fit.filtered
         kept = own_rows(fit.model, filtered)
         self._gross_share = float(np.mean((filtered.verdicts == WILD) & ~kept))
@@ -45,7 +46,7 @@ class Replicas:
 
         Refitting on every reference is what makes the limits pay for a short one.
         """
-        rng, reference_rows = self._rng, min(len(self._fit.mended), _LONGEST_REFERENCE)
+        rng, reference_rows = self._rng, self.reference_rows
         shocks = self._pool[rng.integers(len(self._pool), size=_BURN_IN + reference_rows + live_rows)]
         add_volatility(self._volatility, shocks, rng)
         rows = generate_rows(self._source, self._start.copy(), shocks)[_BURN_IN:]

@@ -12,7 +12,7 @@ from depthwatch._compile import kernel, summing_kernel
 from depthwatch._inputs import Bools, Floats, Ints
 from depthwatch.depth._directions import fill_outlyingness, project_row
 from depthwatch.monitor._scores import Singles
-from depthwatch.scatter._depth_weights import stahel_donoho_weight, weighted_moments
+from depthwatch.scatter._depth_weights import fill_stahel_donoho, weighted_moments
 
 PROJECTION, HALFSPACE, OJA = range(3)
 _PASS = 4
@@ -104,9 +104,10 @@ def judge(frame: Frame, window: Window) -> tuple[int, int]:
 def weigh(window: Window, full_weight: float, location: Floats, scatter: Floats) -> None:
     """Write the depth-weighted moments of a window that was just judged."""
     weights = window.exact[: len(window.ranks)]
+    fill_stahel_donoho(window.outlyingness, full_weight, weights)
     for i in range(len(weights)):
         # With most rows tied on each direction all may be infinitely outlying; then they count alike.
-        weights[i] = max(stahel_donoho_weight(np.float64(window.outlyingness[i]), full_weight), 1e-60)
+        weights[i] = max(weights[i], 1e-60)
     weighted_moments(window.values, weights, location, scatter)
 
 

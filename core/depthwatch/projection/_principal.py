@@ -7,9 +7,9 @@ import numpy as np
 from depthwatch._inputs import Floats
 from depthwatch.depth import depth_median
 from depthwatch.scatter import ScatterResult
+from depthwatch.scatter._depth_weights import MAD_FACTOR
 from depthwatch.scatter._sample import row_medians
 from depthwatch.scatter._search import evenly_thinned
-from depthwatch.scatter.columns import MAD_FACTOR
 
 SEARCH_ROWS = 2_000
 GRID = np.linspace(-0.5, 0.5, 20, endpoint=False)

@@ -6,8 +6,8 @@ import numpy as np
 
 from depthwatch._inputs import Floats, check_choice
 from depthwatch.errors import InputError
+from depthwatch.scatter._depth_weights import MAD_FACTOR
 from depthwatch.scatter._sample import LARGEST_VALUE, Sample, Scaling
-from depthwatch.scatter.columns import MAD_FACTOR
 
 
 @dataclass(frozen=True, slots=True, eq=False)

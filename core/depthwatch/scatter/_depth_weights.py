@@ -1,24 +1,28 @@
-"""Stahel-Donoho weights and weighted moments, shared by the monitor's windows and `robust_scatter`."""
+"""Stahel-Donoho weights, for `robust_scatter` and the monitor's windows, and moments under weights."""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from depthwatch._compile import kernel, summing_kernel
 from depthwatch._inputs import Floats
 
-MAD_TO_SD = 1.482602218505602
+MAD_FACTOR = 1.4826
 
 
 def full_weight_outlyingness(n_columns: int) -> float:
     """Return the outlyingness, in raw MADs, up to which a row keeps its full weight."""
     from scipy.special import chdtri
 
-    return MAD_TO_SD * float(np.sqrt(chdtri(n_columns, 0.05)))
+    return MAD_FACTOR * float(np.sqrt(chdtri(n_columns, 0.05)))
 
 
 @kernel
-def stahel_donoho_weight(outlyingness: float, full_weight: float) -> float:
-    """Return min(1, (full_weight / outlyingness)^2)."""
-    return 1.0 if outlyingness <= full_weight else (full_weight / outlyingness) ** 2
+def fill_stahel_donoho(outlyingness: NDArray[Any], full_weight: float, out: Floats) -> None:
+    """Write the weights min(1, (full_weight / outlyingness)^2) to `out`."""
+    for i in range(len(out)):
+        out[i] = 1.0 if outlyingness[i] <= full_weight else (full_weight / outlyingness[i]) ** 2
 
 
 @summing_kernel

@@ -9,9 +9,9 @@ from scipy.special import chdtr, chdtrc
 
 from depthwatch._inputs import Floats
 from depthwatch.errors import InputError
+from depthwatch.scatter._depth_weights import fill_stahel_donoho, full_weight_outlyingness
 from depthwatch.scatter._ellipsoid import Ellipsoid, Weighting, chi2_quantile, nearest, trimming_factor
 from depthwatch.scatter._search import Found, evenly_thinned, search
-from depthwatch.scatter.columns import MAD_FACTOR
 
 T_DEGREES = 3.0
 RIM_ROWS = 1_000
@@ -200,9 +200,10 @@ def depth_weighted(z: Floats, options: Options) -> Weighting:
     if not depth.any():
         raise InputError("every row has depth 0, as several lines each hold most of the rows; use mcd")
     if options.depth == "projection":
+        weights = np.empty(n)
         with np.errstate(divide="ignore", over="ignore"):
-            outlyingness = (1.0 / depth - 1.0) / MAD_FACTOR
-            return Weighting(np.minimum(1.0, chi2_quantile(p, 0.95) / outlyingness**2), 1.0)
+            fill_stahel_donoho(1.0 / depth - 1.0, full_weight_outlyingness(p), weights)
+        return Weighting(weights, 1.0)
     # The deeper half counts fully, and the shallowest tenth not at all, however far out it lies.
     ordered = np.sort(depth)
     if ordered[0] >= ordered[n // 2] * (1 - 1e-9):

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from depthwatch._compile import kernel
 from depthwatch._inputs import Floats, Ints, as_matrix, column_names
 from depthwatch.errors import InputError
+from depthwatch.scatter._depth_weights import MAD_FACTOR
 from depthwatch.scatter._sample import row_medians
 
-MAD_FACTOR = 1.4826
 QN_FACTOR = 2.21914
 
 
