@@ -16,7 +16,7 @@ from depthwatch.monitor._misfit import allow_for_misfit
 from depthwatch.monitor._model import Fit, fit_model
 from depthwatch.monitor._panel import Design, Panel, fit_panel
 from depthwatch.monitor._replicas import Replicas, own_rows
-from depthwatch.monitor._scores import STANDARDISED, families, fit_tails
+from depthwatch.monitor._scores import families, fit_tails
 from depthwatch.monitor._sliding import Reporting
 from depthwatch.monitor.settings import MonitorSettings
 from depthwatch.scatter._depth_weights import full_weight_outlyingness
@@ -70,10 +70,8 @@ def fit_baseline(
     design = design._replace(weights=score_weights(design, replicas))
     limits = calibrate(design, replicas, false_alarm_every, rng)
     panel = fit_panel(design, fit, rows, rng)
-    limits = allow_for_misfit(panel, fit, rows, table, limits)
+    limits = allow_for_misfit(panel, fit, rows, table, limits, rarity_slack(n, false_alarm_every))
 
-    for family in STANDARDISED:
-        panel.plan.slack[families(d)[family]] += rarity_slack(n, false_alarm_every)
     panel.plan.caps[:] = HEADROOM * limits.alarm[: len(panel.plan.caps)]
     # The gate sizes up levels and spreads only, so correlations get the least change as slack.
     for family in ("pair", "lag"):

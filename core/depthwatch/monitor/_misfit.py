@@ -16,9 +16,12 @@ _PLAIN_TERMS = 3
 _SLACK_PER_ERROR = 4.0
 # Per unit of slack: how much the limits of scores rise, and how far D1 and D2 may move, as angles.
 _RISE_PER_SLACK, _ANGLE_PER_SLACK = 2.5, 0.15
+_MOST_RISE = 0.5
 
 
-def allow_for_misfit(panel: Panel, fit: Fit, rows: Floats, table: list[Statistic], limits: Limits) -> Limits:
+def allow_for_misfit(
+    panel: Panel, fit: Fit, rows: Floats, table: list[Statistic], limits: Limits, least_slack: float
+) -> Limits:
     """Make the charts of the real reference as lenient as its departures from the model call for."""
     n, d = rows.shape
     watched = np.zeros(len(panel.plan.slack), dtype=bool)
@@ -38,9 +41,10 @@ def allow_for_misfit(panel: Panel, fit: Fit, rows: Floats, table: list[Statistic
     lags[np.arange(d), 0, np.arange(d)] = fit.model.echo[1] * ~fit.structure.wandering > 0
     slack = _SLACK_PER_ERROR * np.sqrt(max(0, lags.sum() - _PLAIN_TERMS) / (d * n))
     panel.plan.slack[: families(d)["innovation"].stop] += slack
+    panel.plan.slack[watched] += max(0.0, least_slack - slack)
     for chart in panel.window_charts:
         chart.centres[:] += _ANGLE_PER_SLACK * slack * np.array([1, 1, -1])
-    rise = 1 + _RISE_PER_SLACK * slack * np.array(
+    rise = 1 + min(_RISE_PER_SLACK * slack, _MOST_RISE) * np.array(
         [line.method != WINDOW and line.family != "wild" for line in table]
     )
     return Limits(limits.alarm * rise, limits.calm * rise)
