@@ -20,6 +20,6 @@ def plotly_source() -> str:
 
 @cache
 def map_style_placeholders() -> str:
-    """Return elements that keep plotly.js from adding its maps' style sheet, which the policy would refuse."""
+    """Return elements that keep plotly.js from adding its maps' style sheet, which the policy refuses."""
     ids = re.findall(r'getElementById\("([0-9a-f]{64})"\)', plotly_source())
     return "".join(f'<template id="{identity}"></template>' for identity in ids)

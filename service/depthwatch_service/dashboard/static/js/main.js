@@ -25,6 +25,7 @@ const SECTIONS = new Map([
 const main = document.getElementById("view");
 const signOut = document.getElementById("sign-out");
 const counter = document.getElementById("open-alarms");
+const connection = document.getElementById("connection");
 let session = null;
 let visit = null;
 let heading = "";
@@ -55,6 +56,12 @@ function route() {
   open(item && section === "streams" ? item : title, item ? itemView : listView, item);
 }
 
+function navigate() {
+  route();
+  main.focus({ preventScroll: true });
+  scrollTo(0, 0);
+}
+
 async function countOpenAlarms() {
   const { items, next } = await get("alarms", { status: "open", limit: MOST_ALARMS_COUNTED });
   counter.hidden = !items.length;
@@ -63,15 +70,16 @@ async function countOpenAlarms() {
 }
 
 function onMessage({ type, alarm }) {
-  if (type === "alarm.opened" && !alarm.muted) toast(h("a", { href: alarmLink(alarm.id) }, `${alarm.stream}: ${alarm.summary}`));
+  if (type === "alarm.opened" && !alarm.muted)
+    toast(h("a", { href: alarmLink(alarm.id) }, `${alarm.stream}: ${alarm.summary}`));
   if (type !== "heartbeat") refreshNow();
 }
 
 function start() {
   session = new AbortController();
   const { signal } = session;
-  signOut.hidden = !token();
-  addEventListener("hashchange", () => (route(), main.focus({ preventScroll: true }), scrollTo(0, 0)), { signal });
+  [signOut.hidden, connection.hidden] = [!token(), false];
+  addEventListener("hashchange", navigate, { signal });
   route();
   keepFresh(countOpenAlarms, { signal, everyMs: 10_000, evenHidden: true });
   followEvents({ onMessage, onLoss: refreshNow, signal });
@@ -81,7 +89,7 @@ function askForToken({ refused }) {
   if (session.signal.aborted) return;
   session.abort();
   forgetToken();
-  signOut.hidden = counter.hidden = true;
+  signOut.hidden = counter.hidden = connection.hidden = true;
   open("Sign in", (page) => signInView(page, { refused, onToken: start }));
 }
 

@@ -8,7 +8,9 @@ const title = `${RESULTS[result.analysis].title}: ${source}`;
 const main = document.querySelector("main");
 
 document.title = title;
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => dispatchEvent(new Event("themechange")));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () =>
+  dispatchEvent(new Event("themechange")),
+);
 main.append(h("header", h("p.muted.small", `A report by depthwatch ${version}`), h("h1", title)));
 await showResult(main, result);
 main.removeAttribute("aria-busy");

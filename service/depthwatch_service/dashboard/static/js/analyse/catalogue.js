@@ -5,9 +5,10 @@
 import { bagplot } from "../figures/depth.js";
 import { projectionFigures } from "../figures/projection.js";
 
-const MOST_ROWS_FOR_CURVES = 20_000;
+const MOST_ROWS_FOR_CURVES = 10_000;
 
-const numbers = (table) => table.columns.filter(({ kind, problem }) => !problem && (kind === "number" || kind === "boolean"));
+const numbers = (table) =>
+  table.columns.filter(({ kind, problem }) => !problem && (kind === "number" || kind === "boolean"));
 const measured = (table) => numbers(table).filter(({ distinct }) => distinct > 2);
 const twoValued = (table) => table.columns.filter(({ distinct }) => distinct === 2);
 const untimed = (table) => table.columns.filter(({ kind }) => kind !== "time" && kind !== "empty");
@@ -26,7 +27,10 @@ export const ANALYSES = {
   },
   regression: {
     summary: "A fit that outliers cannot bend.",
-    columns: [one("y", "Response", numbers, (table) => numbers(table).at(-1)), many("x", "Predictors", untimed)],
+    columns: [
+      one("y", "Response", numbers, (table) => numbers(table).at(-1)),
+      many("x", "Predictors", untimed),
+    ],
     options: ["method"],
   },
   scatter: {
@@ -34,22 +38,34 @@ export const ANALYSES = {
     columns: [COLUMNS],
     options: ["method"],
     companions: ({ columns }) =>
-      columns.length > 1 ? [["depth", { columns: columns.slice(0, 2), bagplot: true }, (result) => [bagplot(result)]]] : [],
+      columns.length > 1
+        ? [["depth", { columns: columns.slice(0, 2), bagplot: true }, (result) => [bagplot(result)]]]
+        : [],
   },
   projection: {
     summary: "Many columns in two, and Andrews curves.",
     columns: [COLUMNS],
     options: ["method", "scale"],
     companions: ({ columns, positions, input }) =>
-      positions || input.rows > MOST_ROWS_FOR_CURVES ? [] : [["projection", { columns, method: "andrews" }, projectionFigures]],
+      positions || input.rows > MOST_ROWS_FOR_CURVES
+        ? []
+        : [["projection", { columns, method: "andrews" }, projectionFigures]],
   },
   forecast: {
     summary: "The next steps, and the tree behind them.",
     columns: [many("y", "Columns")],
     options: ["horizon", "period"],
   },
-  cdf: { summary: "Quantiles that respect the bounds.", columns: [ONE_COLUMN], options: ["lower", "upper", "drop_missing"] },
-  density: { summary: "The shape of one column.", columns: [ONE_COLUMN], options: ["lower", "upper", "drop_missing"] },
+  cdf: {
+    summary: "Quantiles that respect the bounds.",
+    columns: [ONE_COLUMN],
+    options: ["lower", "upper", "drop_missing"],
+  },
+  density: {
+    summary: "The shape of one column.",
+    columns: [ONE_COLUMN],
+    options: ["lower", "upper", "drop_missing"],
+  },
   roc: {
     summary: "How well a score tells two classes apart.",
     columns: [
@@ -58,6 +74,14 @@ export const ANALYSES = {
     ],
     options: ["positive", "direction", "drop_missing"],
   },
-  depth: { summary: "How central each row is.", columns: [COLUMNS], options: ["kind", "bagplot", "contours"] },
-  compare: { summary: "Does it differ from a second file?", columns: [COLUMNS], options: ["reference", "kind"] },
+  depth: {
+    summary: "How central each row is.",
+    columns: [COLUMNS],
+    options: ["kind", "bagplot", "contours"],
+  },
+  compare: {
+    summary: "Does it differ from a second file?",
+    columns: [COLUMNS],
+    options: ["reference", "kind"],
+  },
 };

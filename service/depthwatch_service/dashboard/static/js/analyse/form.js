@@ -16,9 +16,14 @@ export function analysisForm(table, optionsOf, onRun) {
     const placed = new Set([...columns.map(({ option }) => option), ...leading, ...Object.keys(reading)]);
     const fieldFor = (name) => optionField(name, schemas[name]);
     const first = [...columns.map((picker) => columnField(picker, table)), ...leading.map(fieldFor)];
-    const further = Object.keys(schemas).filter((name) => !placed.has(name)).map(fieldFor);
+    const further = Object.keys(schemas)
+      .filter((name) => !placed.has(name))
+      .map(fieldFor);
     [chosen, fields] = [analysis, [...first, ...further]];
-    settings.replaceChildren(fieldGrid(first), h("details", h("summary", "More options"), fieldGrid(further)));
+    settings.replaceChildren(
+      fieldGrid(first),
+      h("details", h("summary", "More options"), fieldGrid(further)),
+    );
   }
 
   async function onsubmit(event) {
@@ -31,7 +36,13 @@ export function analysisForm(table, optionsOf, onRun) {
   const choices = Object.entries(ANALYSES).map(([analysis, { summary }], i) =>
     h(
       "label.choice",
-      h("input", { type: "radio", name: "analysis", value: analysis, checked: !i, onchange: () => choose(analysis) }),
+      h("input", {
+        type: "radio",
+        name: "analysis",
+        value: analysis,
+        checked: !i,
+        onchange: () => choose(analysis),
+      }),
       h("span", RESULTS[analysis].title),
       h("span.muted.small", summary),
     ),

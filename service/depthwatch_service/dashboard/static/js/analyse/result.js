@@ -9,9 +9,19 @@ import { RESULTS } from "../figures/results.js";
 export async function showResult(parent, result, signal) {
   const { headline, figures } = RESULTS[result.analysis];
   const gallery = new Gallery(signal);
-  const kept = result.kept_rows && `The figures draw from ${plural(result.kept_rows.length, "row")}: an even selection, and outliers.`;
+  const kept =
+    result.kept_rows &&
+    `The figures draw from ${plural(result.kept_rows.length, "row")}: an even selection, and outliers.`;
   const details = h("section.card.details.stack.close", h("h2", "Details"), result.text.map(block));
-  parent.append(h("div.stack", tiles([["Rows", count(result.input.rows)], ...headline(result)]), kept && note(kept), gallery.element, details));
+  parent.append(
+    h(
+      "div.stack",
+      tiles([["Rows", count(result.input.rows)], ...headline(result)]),
+      kept && note(kept),
+      gallery.element,
+      details,
+    ),
+  );
   await gallery.show(figures(result));
   return (more) => gallery.show([...figures(result), ...more]);
 }

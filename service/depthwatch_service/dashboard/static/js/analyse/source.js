@@ -29,14 +29,25 @@ export function dropZone(onFile, signal) {
   return zone;
 }
 
-export const tableSize = ({ rows, columns }) => `${plural(rows, "row")} and ${plural(columns.length, "column")}`;
+export const tableSize = ({ rows, columns }) =>
+  `${plural(rows, "row")} and ${plural(columns.length, "column")}`;
 
 export function tablePreview({ columns, input }) {
   const rows = columns.map(({ name, kind, missing, examples, problem }) => [
     h("span.name", name),
     kind,
     count(missing),
-    problem ? h("span.trouble", `Cannot be used: ${problem}`) : examples.map((value) => value ?? "(empty)").join(", "),
+    problem
+      ? h("span.trouble", `Cannot be used: ${problem}`)
+      : examples.map((value) => value ?? "(empty)").join(", "),
   ]);
-  return [input.notes.map(note), table({ header: ["Column", "Kind", "Missing", "First values"], numeric: [false, false, true], rows })];
+  return [
+    input.notes.map(note),
+    table({
+      header: ["Column", "Kind", "Missing", "First values"],
+      numeric: [false, false, true],
+      rows,
+      listing: true,
+    }),
+  ];
 }

@@ -9,17 +9,21 @@ export function upload(analysis, file, entries, { format, signal }) {
 
 /** Returns a function from an analysis's name to its options' schemas. Those of `columns` say how to read. */
 export async function loadOptions() {
-  const document = await fetch("openapi.json")
+  const reference = await fetch("openapi.json")
     .then((response) => response.json())
     .catch(() => Promise.reject(new ApiError(0, "The service does not answer.")));
   return (analysis) => {
-    const { file, ...options } = document.paths[`/v1/${analysis}`].post.requestBody.content["multipart/form-data"].schema.properties;
+    const { file, ...options } =
+      reference.paths[`/v1/${analysis}`].post.requestBody.content["multipart/form-data"].schema.properties;
     return options;
   };
 }
 
 export function save(blob, name) {
-  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: name });
+  const link = Object.assign(document.createElement("a"), {
+    href: URL.createObjectURL(blob),
+    download: name,
+  });
   link.click();
   URL.revokeObjectURL(link.href);
 }

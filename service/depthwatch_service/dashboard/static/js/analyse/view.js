@@ -27,8 +27,9 @@ export function analyseView(page, leaving) {
     try {
       await work(signal);
     } catch (error) {
+      if (signal.aborted) return;
       if (error.status === undefined) reportError(error);
-      if (!signal.aborted) problem.textContent = error.message;
+      problem.textContent = error.message;
     }
   }
 
@@ -37,8 +38,13 @@ export function analyseView(page, leaving) {
       optionsOf ??= await loadOptions();
       signal.throwIfAborted();
       readingFields = Object.entries(optionsOf("columns")).map(([name, schema]) => optionField(name, schema));
-      const onsubmit = (event) => (event.preventDefault(), begin((again) => read(file, again)));
-      readingArea.replaceChildren(h("form.stack", { onsubmit }, fieldGrid(readingFields), h("div", h("button", "Read again"))));
+      const onsubmit = (event) => {
+        event.preventDefault();
+        begin((again) => read(file, again));
+      };
+      readingArea.replaceChildren(
+        h("form.stack", { onsubmit }, fieldGrid(readingFields), h("div", h("button", "Read again"))),
+      );
       await read(file, signal);
     });
   }
@@ -54,7 +60,8 @@ export function analyseView(page, leaving) {
     status.textContent = `${tableSize(table)}: see how it was read`;
     source.open = table.columns.some((column) => column.problem);
     update(preview, tablePreview(table));
-    const run = (analysis, entries) => begin((running) => analyse(analysis, entries, { file, reading, signal: running }));
+    const run = (analysis, entries) =>
+      begin((running) => analyse(analysis, entries, { file, reading, signal: running }));
     formArea.append(analysisForm(table, optionsOf, run));
   }
 
@@ -62,17 +69,31 @@ export function analyseView(page, leaving) {
     const ask = (name, more, format) => upload(name, file, [...reading, ...more], { format, signal });
     const result = await ask(analysis, entries, "full");
     const stem = `${file.name.replace(/\.[^.]*$/, "")}-${analysis}`;
-    const saveCsv = () => ask(analysis, entries, "csv").then((blob) => save(blob, `${stem}.csv`), (error) => toast(error.message));
+    const saveCsv = () =>
+      ask(analysis, entries, "csv").then(
+        (blob) => save(blob, `${stem}.csv`),
+        (error) => toast(error.message),
+      );
     const saveJson = () => save(new Blob([JSON.stringify(result)]), `${stem}.json`);
     const title = h("h2.result-title", { tabindex: -1 }, `${RESULTS[analysis].title}: ${file.name}`);
-    resultArea.append(h("div.row.apart", title, h("div.row", button("Save CSV", saveCsv), button("Save JSON", saveJson))));
+    resultArea.append(
+      h("div.row.apart", title, h("div.row", button("Save CSV", saveCsv), button("Save JSON", saveJson))),
+    );
     const addFigures = await showResult(resultArea, result, signal);
+    signal.throwIfAborted();
     title.focus({ preventScroll: true });
     title.scrollIntoView();
 
     for (const [name, options, figuresOf] of ANALYSES[analysis].companions?.(result) ?? []) {
-      const asked = Object.entries(options).map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]);
-      await addFigures(await ask(name, asked).then(figuresOf, (error) => [{ title: "One figure is left out", note: error.message }]));
+      const asked = Object.entries(options).map(([key, value]) => [
+        key,
+        typeof value === "string" ? value : JSON.stringify(value),
+      ]);
+      await addFigures(
+        await ask(name, asked).then(figuresOf, (error) => [
+          { title: "One figure is left out", note: error.message },
+        ]),
+      );
     }
   }
 }

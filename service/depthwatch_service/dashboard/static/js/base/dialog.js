@@ -9,7 +9,11 @@ const MOST_TOASTS = 3;
 export function confirmAction({ title, content, confirm, act }) {
   const problem = h("p.problem", { role: "alert" });
   const submit = h("button.primary", confirm);
-  const buttons = h("div.row", submit, button("Cancel", () => dialog.close()));
+  const buttons = h(
+    "div.row",
+    submit,
+    button("Cancel", () => dialog.close()),
+  );
   const form = h("form.stack", { onsubmit }, h("h2", title), content, problem, buttons);
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
 

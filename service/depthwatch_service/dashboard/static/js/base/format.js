@@ -3,7 +3,12 @@
 const NOTHING = "–";
 const whole = new Intl.NumberFormat("en");
 const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
-const SPANS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+const SPANS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+];
 // Smaller timestamps count years or elapsed seconds; they are not dates early in 1970.
 const LARGEST_COUNTER = 1e7;
 
@@ -25,8 +30,9 @@ export function number(value, digits = 4) {
 
 /** Writes `value` with enough digits to show differences as small as `gap`. */
 export function resolving(value, gap) {
-  const extra = Math.ceil(Math.log10(Math.abs(value / gap)));
-  return number(value, Number.isFinite(extra) ? Math.min(Math.max(extra + 2, 4), 15) : 4);
+  const decimals = Math.max(1 - Math.floor(Math.log10(Math.abs(gap / 2))), 0);
+  if (value == null || !(decimals <= 12) || Math.abs(value) >= 1e15) return number(value, 6);
+  return value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
 }
 
 export function ago(seconds) {

@@ -9,9 +9,19 @@ const AXIS = {
   linecolor: "--edge",
   zeroline: false,
   automargin: true,
+  ticklabelstandoff: 4,
   exponentformat: "SI",
   minexponent: 5,
   title: { standoff: 8, font: { size: 12 } },
+};
+
+// The buttons are listed because plotly's own set has one that uploads the chart to its makers.
+const CONFIG = {
+  modeBarButtons: [["resetScale2d", "toImage"]],
+  toImageButtonOptions: { filename: "depthwatch", scale: 2 },
+  displaylogo: false,
+  showTips: false,
+  typesetMath: false,
 };
 
 export function dress({ data, layout }, { width, height }) {
@@ -28,9 +38,16 @@ export function dress({ data, layout }, { width, height }) {
     yaxis: AXIS,
   };
   // A finger that lands on a chart should scroll the page.
-  const dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
-  const whole = { width, height, dragmode, uirevision: "kept", ...layout, template: { layout: style } };
-  return prepared({ data, layout: whole }, "", themeColours());
+  const touch = matchMedia("(pointer: coarse)").matches;
+  const frame = {
+    width,
+    height,
+    dragmode: !touch && "zoom",
+    uirevision: "kept",
+    template: { layout: style },
+  };
+  const config = { ...CONFIG, displayModeBar: !touch && "hover" };
+  return { ...prepared({ data, layout: { ...frame, ...layout } }, "", themeColours()), config };
 }
 
 function prepared(value, key, colourOf) {

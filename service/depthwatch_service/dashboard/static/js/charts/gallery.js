@@ -7,8 +7,6 @@ import { dress } from "./dress.js";
 import { loadPlotly } from "./plotly.js";
 
 const USUAL_HEIGHT = 340;
-// The buttons are listed because plotly's own set has one that uploads the chart to its makers.
-const CONFIG = { modeBarButtons: [["resetScale2d", "toImage"]], displaylogo: false, showTips: false, typesetMath: false };
 
 export class Gallery {
   element = h("div.grid");
@@ -20,7 +18,8 @@ export class Gallery {
     this.#signal = signal;
     const redraw = () => Promise.all(this.#cards.map((card) => card.draw()));
     const observer = new ResizeObserver(([{ contentRect }]) => {
-      if (this.#width && contentRect.width && contentRect.width !== this.#width) requestAnimationFrame(redraw);
+      if (this.#width && contentRect.width && contentRect.width !== this.#width)
+        requestAnimationFrame(redraw);
       this.#width = contentRect.width;
     });
     observer.observe(this.element);
@@ -80,7 +79,7 @@ class Card {
     if (!width) return;
     const { data, layout } = this.#figure;
     const sized = { data, layout: typeof layout === "function" ? layout(width) : layout };
-    await plotly.react(this.#chart, { ...dress(sized, { width, height }), config: CONFIG });
+    await plotly.react(this.#chart, dress(sized, { width, height }));
   }
 
   remove() {

@@ -25,7 +25,11 @@ export function correlationFigure(title, columns, matrices, names = columns) {
     hovertemplate: "%{text}: %{z:.2f}<extra></extra>",
     texttemplate: drawn.length <= MOST_WITH_NUMBERS ? "%{z:.2f}" : undefined,
     textfont: { color: "--ink" },
-    colorscale: [[0, "--negative"], [0.5, "--sunken"], [1, "--positive"]],
+    colorscale: [
+      [0, "--negative"],
+      [0.5, "--sunken"],
+      [1, "--positive"],
+    ],
     colorbar: { thickness: 8, outlinewidth: 0 },
     showscale: drawn.length > MOST_WITH_NUMBERS && !k,
     ...{ zmin: -1, zmax: 1, xgap: 2, ygap: 2 },
@@ -46,6 +50,7 @@ export function correlationFigure(title, columns, matrices, names = columns) {
     return { ...Object.fromEntries(sides), yaxis: { ...ticks, autorange: "reversed" }, annotations };
   }
 
-  const part = drawn.length < columns.length ? `, for ${drawn.length} of ${count(columns.length)} columns` : "";
+  const part =
+    drawn.length < columns.length ? `, for ${drawn.length} of ${count(columns.length)} columns` : "";
   return { title, note: `Robust estimates${part}.`, data, layout };
 }

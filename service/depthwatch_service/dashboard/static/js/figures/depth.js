@@ -1,20 +1,44 @@
 // The DD-plot, the bagplot, depth contours and the curves of central regions.
 import { number, percent } from "../base/format.js";
-import { CROSS, DOT, RING, axes, cloud, columnOf, diagonal, line, markers, outline, pen, rowNumbers } from "./marks.js";
+import {
+  CROSS,
+  DOT,
+  RING,
+  axes,
+  cloud,
+  columnOf,
+  diagonal,
+  line,
+  markers,
+  outline,
+  pen,
+  rowNumbers,
+} from "./marks.js";
 
 /** `sample` names what is compared with the reference: a window, or a second table. */
 export function ddPlot({ inReference, inSample, fromSample, rows, sample }) {
-  const groups = [["reference", RING], [sample, { ...DOT, size: 6, opacity: 0.8 }, (i) => fromSample[i]]];
+  const groups = [
+    ["reference", RING],
+    [sample, { ...DOT, size: 6, opacity: 0.8 }, (i) => fromSample[i]],
+  ];
   return {
     title: "DD-plot",
     note: `Points keep to the diagonal while the ${sample} is like the reference.`,
-    data: [diagonal([0, ...inReference, ...inSample]), ...cloud(inReference, inSample, groups, rows && ((i) => rows[i]))],
+    data: [
+      diagonal([0, ...inReference, ...inSample]),
+      ...cloud(inReference, inSample, groups, rows && ((i) => rows[i])),
+    ],
     layout: axes("depth in the reference", `depth in the ${sample}`),
   };
 }
 
 export function compareFigures(result) {
-  const { depth_in_reference: inReference, depth_in_sample: inSample, from_sample: fromSample, rows } = result;
+  const {
+    depth_in_reference: inReference,
+    depth_in_sample: inSample,
+    from_sample: fromSample,
+    rows,
+  } = result;
   return [{ ...ddPlot({ inReference, inSample, fromSample, rows, sample: "sample" }), height: 440 }];
 }
 
@@ -23,7 +47,12 @@ export function depthFigures(result) {
   const byRow = {
     title: "Depth of each row",
     note: "Central rows are high, and outlying ones near 0.",
-    data: cloud(result.depth.map((_, i) => rowOf(i)), result.depth, [["rows", DOT]], rowOf),
+    data: cloud(
+      result.depth.map((_, i) => rowOf(i)),
+      result.depth,
+      [["", DOT]],
+      rowOf,
+    ),
     layout: axes("row", `${result.kind} depth`),
   };
   return [bagplot(result), contours(result), byRow, ...regionCurves(result.curves)];
@@ -35,14 +64,17 @@ export function bagplot(result) {
   const [x, y] = [0, 1].map((j) => columnOf(result.points, j));
   const filled = { fill: "toself", fillcolor: "--accent-wash" };
   // The result flags the rows that the bag was made from, and those drawn may be another table's.
-  const groups = [["rows", { ...DOT, color: "--muted", size: 4 }], ["outlier", CROSS, (i) => isOutside(fence, x[i], y[i])]];
+  const groups = [
+    ["rows", { ...DOT, color: "--faint" }],
+    ["outlier", CROSS, (i) => isOutside(fence, x[i], y[i])],
+  ];
   return {
     title: "Bagplot",
     note: "The bag holds the deepest half of the rows, and the loop all but the outliers.",
     data: [
-      outline("loop", loop, { color: "--accent", width: 1, dash: "4px,4px" }, filled),
-      outline("bag", bag, { color: "--accent", width: 1.8 }, filled),
       ...cloud(x, y, groups, rowNumbers(result)),
+      outline("loop", loop, { color: "--accent", width: 1, dash: "4px,4px" }, filled),
+      outline("bag", bag, { color: "--accent", width: 2 }, filled),
       centreMark(median),
     ],
     layout: axes(...result.columns),
@@ -67,7 +99,7 @@ function contours(result) {
   return {
     title: result.contours.length ? "Depth contours" : "Rows",
     data: [
-      ...cloud(x, y, [["rows", RING]], rowNumbers(result)),
+      ...cloud(x, y, [["rows", { ...DOT, color: "--faint" }]], rowNumbers(result)),
       ...result.contours.map((contour, i) => outline(name(contour), contour.vertices, pen(i))),
       ...(result.median ? [centreMark(result.median.location)] : []),
     ],

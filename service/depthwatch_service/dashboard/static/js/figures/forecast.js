@@ -33,13 +33,29 @@ function fan(result, series, fromNow) {
   const cleaned = indices(steps).filter((i) => steps[i] >= firstStep);
   const bands = series.intervals.toReversed().map(({ level, lower, upper }, i) => {
     // The bands overlap, so the legend's swatches differ by their edges.
-    return band(percent(level), ahead, opened(lower), opened(upper), { line: { ...pen(0), width: i ? 0.6 : 0 } });
+    return band(percent(level), ahead, opened(lower), opened(upper), {
+      line: { ...pen(0), width: i ? 0.6 : 0 },
+    });
   });
   const data = [
-    line("history", history.map((_, i) => at(firstStep + i)), history, { color: "--muted", width: 1.3 }),
+    line(
+      "history",
+      history.map((_, i) => at(firstStep + i)),
+      history,
+      { color: "--muted", width: 1.3 },
+    ),
     ...bands,
     line("median", ahead, opened(series.median), pen(0)),
-    ...(cleaned.length ? [markers("set aside", cleaned.map((i) => at(steps[i])), cleaned.map((i) => observed[i]), CROSS)] : []),
+    ...(cleaned.length
+      ? [
+          markers(
+            "set aside",
+            cleaned.map((i) => at(steps[i])),
+            cleaned.map((i) => observed[i]),
+            CROSS,
+          ),
+        ]
+      : []),
   ];
   const tested = series.backtest;
   const errors = tested && `${number(tested.forecast.mae, 3)}, against ${number(tested.naive.mae, 3)}`;
@@ -57,17 +73,33 @@ function tree({ name, tree: fitted }) {
   if (!fitted) return null;
   function branches(node) {
     if (!node.below) {
-      const terms = node.terms.map(({ coefficient: c, variable }) => ` ${c < 0 ? "−" : "+"} ${number(Math.abs(c))} × ${variable}`);
+      const terms = node.terms.map(
+        ({ coefficient: c, variable }) => ` ${c < 0 ? "−" : "+"} ${number(Math.abs(c))} × ${variable}`,
+      );
       const facts = `${plural(node.n_cases, "case")}, noise SD ${number(node.noise_sd, 3)}`;
-      return h("div.leaf", h("code", `${fitted.target} = ${number(node.intercept)}`, terms), h("p.muted.small", facts));
+      return h(
+        "div.leaf",
+        h("code", `${fitted.target} = ${number(node.intercept)}`, terms),
+        h("p.muted.small", facts),
+      );
     }
-    const side = (sign, child) => h("li", h("code.condition", `if ${node.variable} ${sign} ${number(node.threshold, 6)}`), branches(child));
+    const side = (sign, child) =>
+      h(
+        "li",
+        h("code.condition", `if ${node.variable} ${sign} ${number(node.threshold, 6)}`),
+        branches(child),
+      );
     return h("ul", side("<", node.below), side("≥", node.at_or_above));
   }
   return {
     title: `Tree for ${name}`,
-    note: fitted.root.below ? "Each leaf is a linear autoregression." : "No split was worth making, so one autoregression holds throughout.",
+    note: fitted.root.below
+      ? "Each leaf is a linear autoregression."
+      : "No split was worth making, so one autoregression holds throughout.",
     wide: true,
-    content: [h("div.tree", branches(fitted.root)), fitted.definitions.map((text) => h("p.muted.small", `where ${text}`))],
+    content: [
+      h("div.tree", branches(fitted.root)),
+      fitted.definitions.map((text) => h("p.muted.small", `where ${text}`)),
+    ],
   };
 }

@@ -2,6 +2,7 @@
 import { count } from "../base/format.js";
 
 const MOST_POINTS = 4000;
+const CROWD = 1000;
 
 export const DOT = { color: "--accent", size: 5, opacity: 0.55 };
 export const RING = { color: "--faint", size: 5, symbol: "circle-open" };
@@ -66,13 +67,23 @@ export const rowNumbers = (result) => (i) => result.kept_rows?.[i] ?? i + 1;
 export function cloud(x, y, groups, rowOf) {
   const members = groups.map(() => []);
   for (let i = 0; i < x.length; i++) {
-    if (x[i] != null && y[i] != null) members[groups.findLastIndex(([, , test]) => !test || test(i))]?.push(i);
+    if (x[i] != null && y[i] != null)
+      members[groups.findLastIndex(([, , test]) => !test || test(i))]?.push(i);
   }
   return groups.flatMap(([name, marker], g) => {
     const drawn = thinned(members[g]);
-    const part = drawn.length < members[g].length ? ` (${count(drawn.length)} drawn)` : "";
+    const part = drawn.length < members[g].length ? " (thinned)" : "";
     const hover = { hovertext: rowOf && drawn.map((i) => `row ${count(rowOf(i))}`), hoverinfo: "x+y+text" };
-    return drawn.length ? markers(name + part, drawn.map((i) => x[i]), drawn.map((i) => y[i]), marker, hover) : [];
+    const sized = { ...marker, size: marker.size * (x.length > CROWD ? 0.7 : 1) };
+    return drawn.length
+      ? markers(
+          name + part,
+          drawn.map((i) => x[i]),
+          drawn.map((i) => y[i]),
+          sized,
+          hover,
+        )
+      : [];
   });
 }
 
@@ -90,4 +101,5 @@ export function diagonal(values) {
 }
 
 /** A time as plotly reads dates, which have no zone: `offset` seconds ahead of UTC. */
-export const dateText = (seconds, offset = 0) => new Date((seconds + offset) * 1000).toISOString().slice(0, -1);
+export const dateText = (seconds, offset = 0) =>
+  new Date((seconds + offset) * 1000).toISOString().slice(0, -1);

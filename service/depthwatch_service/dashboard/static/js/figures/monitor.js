@@ -28,37 +28,60 @@ export function columnsFigure(scan, { names, local = false }) {
 
   const panels = names.map((name) => {
     const j = columns.indexOf(name);
-    const [values, centre, spread] = [series.values, windows.location, windows.spread].map((m) => columnOf(m, j));
+    const [values, centre, spread] = [series.values, windows.location, windows.spread].map((m) =>
+      columnOf(m, j),
+    );
     const edge = (side) => centre.map((c, i) => (c == null ? null : c + side * BAND_DEVIATIONS * spread[i]));
     const [lower, upper] = [edge(-1), edge(1)];
     const range = usefulRange(values, [...lower, ...upper]);
     const traces = [
-      line("rows", x, values, RAW, { customdata: series.row, hovertemplate: "%{y:.6~g} at row %{customdata:,}<extra></extra>" }),
+      line("rows", x, values, RAW, {
+        customdata: series.row,
+        hovertemplate: "%{y:.6~g} at row %{customdata:,}<extra></extra>",
+      }),
       ...(windowX.length ? [band("±2 robust SD", windowX, lower, upper)] : []),
       ...(windowX.length ? [line("robust centre", windowX, centre, BOLD, { hoverinfo: "skip" })] : []),
-      ...outlierMarks(wild.filter((i) => values[i] != null), x, values, range),
+      ...outlierMarks(
+        wild.filter((i) => values[i] != null),
+        x,
+        values,
+        range,
+      ),
     ];
     return { title: name, traces, yaxis: { range } };
   });
   const notes = [
     names.length < columns.length && `${count(names.length)} of ${plural(columns.length, "column")}.`,
     series.stride > 1 && `One row in ${count(series.stride)} is drawn.`,
-    wild.length > 0 && "A triangle is an outlier beyond the scale.",
+    wild.length > 0 && "An outlier is a whole row, marked in every column; a triangle is off the scale.",
+    time.note,
   ];
-  const panelHeight = names.length > 3 ? 104 : 150;
-  return { title: "Columns", note: notes.filter(Boolean).join(" "), ...stacked(panels, { scan, time, panelHeight }) };
+  const panelHeight = names.length > 3 ? 118 : 150;
+  return {
+    title: "Columns",
+    note: notes.filter(Boolean).join(" "),
+    ...stacked(panels, { scan, time, panelHeight }),
+  };
 }
 
 function outlierMarks(places, x, values, [low, high] = []) {
   if (!places.length) return [];
   const actual = places.map((i) => values[i]);
-  const symbol = actual.map((value) => (value > high ? "triangle-up" : value < low ? "triangle-down" : CROSS.symbol));
+  const symbol = actual.map((value) =>
+    value > high ? "triangle-up" : value < low ? "triangle-down" : CROSS.symbol,
+  );
   const pinned = actual.map((value) => (value > high ? high : value < low ? low : value));
   const more = { cliponaxis: false, hoverinfo: "skip", showlegend: false };
-  const marker = { ...CROSS, size: 6, line: { width: 0 } };
+  const marker = { ...CROSS, size: 6, opacity: 0.8, line: { width: 0 } };
   return [
     markers("outlier", [null], [null], marker),
-    markers("outlier", places.map((i) => x[i]), pinned, { ...marker, symbol }, more),
+    markers(
+      "outlier",
+      places.map((i) => x[i]),
+      pinned,
+      { ...marker, symbol },
+      more,
+    ),
   ];
 }
 
@@ -73,7 +96,10 @@ function usefulRange(values, bandEdges) {
   const [least, most] = extent(known);
   const room = 0.3 * (high - low);
   const margin = 0.04 * (high - low);
-  return [Math.min(Math.max(least, low - room), low) - margin, Math.max(Math.min(most, high + room), high) + margin];
+  return [
+    Math.min(Math.max(least, low - room), low) - margin,
+    Math.max(Math.min(most, high + room), high) + margin,
+  ];
 }
 
 export function statisticsFigure(scan, { local = false } = {}) {
@@ -86,18 +112,26 @@ export function statisticsFigure(scan, { local = false } = {}) {
   // The limits of D1 and D2 belong to the baseline in use, so they start where it does.
   const since = [time.at(scan.watching_from_row ?? time.first), time.at(time.last)];
   const limits = (chart, values) =>
-    baseline?.charts.includes(chart) ? values.map((y) => line("limit", since, [y, y], LIMIT, { hoverinfo: "skip" })) : [];
+    baseline?.charts.includes(chart)
+      ? values.map((y) => line("limit", since, [y, y], LIMIT, { hoverinfo: "skip" }))
+      : [];
   const scores = windows.score.map((score) => score && Math.max(score, LOWEST_SCORE_DRAWN));
   const [least, most] = extent([...scores, 0.5, 2]);
-  const decades = { type: "log", range: [Math.log10(least / 1.2), Math.log10(most * 1.2)], dtick: 1 };
+  const ticks = most < 50 ? { tickvals: [0.1, 0.3, 1, 3, 10, 30] } : {};
+  const decades = { type: "log", range: [Math.log10(least / 1.2), Math.log10(most * 1.2)], ...ticks };
   const panels = [
-    { title: "Alarm score (log scale)", traces: [curve(scores, windows.score)], yaxis: decades, shapes: (y) => [level(1, LIMIT, y)] },
+    {
+      title: "Alarm score (log scale)",
+      traces: [curve(scores, windows.score)],
+      yaxis: decades,
+      shapes: (y) => [level(1, LIMIT, y)],
+    },
     { title: "D1", traces: [curve(windows.d1), ...limits("d1", [baseline?.d1_limit])] },
     { title: "D2", traces: [curve(windows.d2), ...limits("d2", baseline?.d2_limits)] },
   ];
   return {
     title: "Statistics and their limits",
     note: "A score above 1 alarms. D1 counts the points whose depths in the window and the reference differ; D2 is high when the window lies further out.",
-    ...stacked(panels, { scan, time, panelHeight: 112 }),
+    ...stacked(panels, { scan, time, panelHeight: 120 }),
   };
 }

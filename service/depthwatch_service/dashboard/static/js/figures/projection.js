@@ -1,6 +1,19 @@
 // Projections, their loadings and outlier map, and rows drawn as lines.
 import { count, percent, shorten } from "../base/format.js";
-import { CROSS, DOT, axes, axis, cloud, columnOf, indices, level, line, rowNumbers, thinned, upright } from "./marks.js";
+import {
+  CROSS,
+  DOT,
+  axes,
+  axis,
+  cloud,
+  columnOf,
+  indices,
+  level,
+  line,
+  rowNumbers,
+  thinned,
+  upright,
+} from "./marks.js";
 
 const MOST_LINES = 400;
 const MOST_LOADINGS = 12;
@@ -9,10 +22,15 @@ export function projectionFigures(result) {
   if (result.positions) return [rowLines(result)];
   const { coordinates, outlier_map: map, explained } = result;
   const rowOf = rowNumbers(result);
-  const groups = [["regular", DOT], ["outlier", CROSS, (i) => map?.outliers[i]]];
+  const groups = [
+    ["regular", DOT],
+    ["outlier", CROSS, (i) => map?.outliers[i]],
+  ];
   const label = (k) => `component ${k + 1}${explained ? ` (${percent(explained[k])})` : ""}`;
   const flat = coordinates[0].length < 2;
-  const [x, y] = flat ? [coordinates.map((_, i) => rowOf(i)), columnOf(coordinates, 0)] : [0, 1].map((k) => columnOf(coordinates, k));
+  const [x, y] = flat
+    ? [coordinates.map((_, i) => rowOf(i)), columnOf(coordinates, 0)]
+    : [0, 1].map((k) => columnOf(coordinates, k));
   return [
     {
       title: "Projection",
@@ -25,7 +43,9 @@ export function projectionFigures(result) {
       title: "Outlier map",
       note: "Rows to the right are far out along the components; those above lie off them.",
       data: cloud(map.score_distances, map.orthogonal_distances, groups, rowOf),
-      layout: axes("score distance", "orthogonal distance", { shapes: [upright(map.score_cutoff), level(map.orthogonal_cutoff)] }),
+      layout: axes("score distance", "orthogonal distance", {
+        shapes: [upright(map.score_cutoff), level(map.orthogonal_cutoff)],
+      }),
     },
   ];
 }
@@ -33,7 +53,9 @@ export function projectionFigures(result) {
 function loadings({ components, columns }) {
   const leading = components.slice(0, 2);
   const weight = (j) => Math.hypot(...columnOf(leading, j));
-  const drawn = indices(columns).sort((a, b) => weight(b) - weight(a)).slice(0, MOST_LOADINGS);
+  const drawn = indices(columns)
+    .sort((a, b) => weight(b) - weight(a))
+    .slice(0, MOST_LOADINGS);
   const markers = [{ color: "--accent" }, { color: "--warning", pattern: { shape: "/", size: 5 } }];
   const bars = (component, k) => ({
     type: "bar",
@@ -47,7 +69,10 @@ function loadings({ components, columns }) {
   const ticks = { tickvals: indices(drawn), ticktext: drawn.map((j) => shorten(columns[j], 18)) };
   return {
     title: "Loadings",
-    note: drawn.length < columns.length ? `The ${drawn.length} weightiest columns.` : "Each column's weight in the components.",
+    note:
+      drawn.length < columns.length
+        ? `The ${drawn.length} weightiest columns.`
+        : "Each column's weight in the components.",
     data: leading.map(bars),
     layout: { xaxis: axis("loading"), yaxis: { ...ticks, autorange: "reversed", showgrid: false } },
   };
@@ -60,10 +85,11 @@ function rowLines({ coordinates, positions, method, columns, input }) {
   const traces = Array.from({ length: 8 }, (_, k) => {
     const rows = drawn.filter((_, i) => i % 8 === k);
     const [x, y] = [rows.flatMap(() => [...positions, null]), rows.flatMap((row) => [...row, null])];
-    return line("", x, y, { color: "--accent", width: 0.7 }, { opacity: 0.3, hoverinfo: "skip" });
+    return line("", x, y, { color: "--accent", width: 0.7 }, { opacity: 0.45, hoverinfo: "skip" });
   });
   const named = { tickvals: positions, ticktext: columns.map((name) => shorten(name, 18)) };
-  const part = drawn.length < input.rows ? ` ${count(drawn.length)} of ${count(input.rows)} rows are drawn.` : "";
+  const part =
+    drawn.length < input.rows ? ` ${count(drawn.length)} of ${count(input.rows)} rows are drawn.` : "";
   return {
     title: andrews ? "Andrews curves" : "Profiles",
     note: `Each line is a row, and like rows run together.${part}`,

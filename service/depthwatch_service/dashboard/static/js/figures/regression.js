@@ -1,5 +1,19 @@
 // A regression's fit, its outlier map and its sensitivity curves.
-import { CROSS, DIAMOND, DOT, axes, cloud, columnOf, diagonal, extent, level, line, pen, rowNumbers, upright } from "./marks.js";
+import {
+  CROSS,
+  DIAMOND,
+  DOT,
+  axes,
+  cloud,
+  columnOf,
+  diagonal,
+  extent,
+  level,
+  line,
+  pen,
+  rowNumbers,
+  upright,
+} from "./marks.js";
 
 const MOST_SENSITIVITY_FIGURES = 4;
 const KINDS = [
@@ -22,13 +36,23 @@ export function regressionFigures(result) {
     data: points(map.distances, map.standardised_residuals),
     layout: axes("robust distance of the predictors", "standardised residual", { shapes: limits }),
   };
-  return [result.x ? lines(result, points) : observedAndFitted(result, points), outlierMap, ...sensitivity(result)];
+  return [
+    result.x ? lines(result, points) : observedAndFitted(result, points),
+    outlierMap,
+    ...sensitivity(result),
+  ];
 }
 
 function lines(result, points) {
   const ends = extent(result.x);
   const fits = result.comparison.length ? result.comparison : [result];
-  const fitted = ({ method, coef }, i) => line(`${method} fit`, ends, ends.map((x) => coef[0] + coef[1] * x), pen(i));
+  const fitted = ({ method, coef }, i) =>
+    line(
+      `${method} fit`,
+      ends,
+      ends.map((x) => coef[0] + coef[1] * x),
+      pen(i),
+    );
   return {
     title: "Fit",
     note: `${result.response} against ${result.predictors[0]}.`,
@@ -51,7 +75,9 @@ function sensitivity({ sensitivity: curves, names }) {
   return names.slice(0, MOST_SENSITIVITY_FIGURES).map((name, j) => ({
     title: `Sensitivity of ${name}`,
     note: "How far one added row moves this coefficient.",
-    data: Object.entries(curves.change).map(([method, change], i) => line(method, curves.values, columnOf(change, j), pen(i))),
+    data: Object.entries(curves.change).map(([method, change], i) =>
+      line(method, curves.values, columnOf(change, j), pen(i)),
+    ),
     layout: axes(`${curves.column} of the added row`, "scaled change", { showlegend: true }),
   }));
 }

@@ -1,18 +1,38 @@
 // Robust location and scatter: the rows, their distances and the correlations.
 import { correlationFigure } from "./correlation.js";
-import { CROSS, DOT, axes, cloud, columnOf, diagonal, level, outline, pen, rowNumbers, upright } from "./marks.js";
+import {
+  CROSS,
+  DOT,
+  axes,
+  cloud,
+  columnOf,
+  diagonal,
+  level,
+  outline,
+  pen,
+  rowNumbers,
+  upright,
+} from "./marks.js";
 
 const ELLIPSE_CORNERS = 90;
 
 export function scatterFigures(result) {
   const { distances, classical_distances: classical, outliers, cutoff } = result;
   const rowOf = rowNumbers(result);
-  const groups = [["regular", DOT], ["outlier", CROSS, (i) => outliers[i]]];
+  const groups = [
+    ["regular", DOT],
+    ["outlier", CROSS, (i) => outliers[i]],
+  ];
   return [
     {
       title: "Robust distances",
       note: "Rows above the dashed cutoff are outliers.",
-      data: cloud(distances.map((_, i) => rowOf(i)), distances, groups, rowOf),
+      data: cloud(
+        distances.map((_, i) => rowOf(i)),
+        distances,
+        groups,
+        rowOf,
+      ),
       layout: axes("row", "robust distance", { shapes: [level(cutoff)] }),
     },
     {
@@ -28,7 +48,10 @@ export function scatterFigures(result) {
 
 function rowsFigure({ points, columns, outlier_rows: outlierRows, ...fit }) {
   const flagged = new Set(outlierRows);
-  const groups = [["regular", DOT], ["outlier", CROSS, (i) => flagged.has(points.rows[i])]];
+  const groups = [
+    ["regular", DOT],
+    ["outlier", CROSS, (i) => flagged.has(points.rows[i])],
+  ];
   const others = columns.length > 2 ? " A row inside it may be an outlier in other columns." : "";
   return {
     title: columns.length > 2 ? "The first two columns" : "Rows",

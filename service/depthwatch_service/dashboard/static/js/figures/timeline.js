@@ -14,30 +14,44 @@ export function timeline({ row, time }, { local }) {
   const [first, last] = [row[0], row.at(-1)];
   const inside = (number) => Math.min(Math.max(number, first), last);
   const timed = time.every((t, i) => isDate(t) && (!i || t >= time[i - 1])) && time.at(-1) > time[0];
-  if (!timed) return { first, last, at: inside, axis: axis("row", { type: "linear", tickformat: ",d" }) };
+  // Bounds on the automatic range, unlike a fixed range, let a zoom outlast new rows.
+  const bounds = (minallowed, maxallowed) => ({ autorangeoptions: { minallowed, maxallowed } });
+  if (!timed) {
+    return {
+      first,
+      last,
+      at: inside,
+      axis: axis("row", { type: "linear", tickformat: ",d", ...bounds(first, last) }),
+    };
+  }
 
   const offset = local ? -60 * new Date(time.at(-1) * 1000).getTimezoneOffset() : 0;
   function at(number) {
-    // The rows are evenly spaced, though a long scan keeps only every so many.
-    const place = ((inside(number) - first) / (last - first)) * (row.length - 1);
-    const before = Math.min(Math.floor(place), row.length - 2);
-    return dateText(time[before] + (place - before) * (time[before + 1] - time[before]), offset);
+    // A long scan keeps only some of the rows, so the others' times are interpolated.
+    let [before, after] = [0, row.length - 1];
+    while (after - before > 1) {
+      const middle = (before + after) >> 1;
+      [before, after] = row[middle] <= number ? [middle, after] : [before, middle];
+    }
+    const share = (inside(number) - row[before]) / (row[after] - row[before]);
+    return dateText(time[before] + share * (time[after] - time[before]), offset);
   }
-  return { first, last, at, axis: axis(local ? "local time" : "time (UTC)", { type: "date" }) };
+  const dates = { type: "date", ...bounds(1000 * (time[0] + offset), 1000 * (time.at(-1) + offset)) };
+  return { first, last, at, axis: dates, note: local ? "Times are local." : "Times are UTC." };
 }
 
 /** A panel is { title, traces, yaxis, shapes(yref) }. Legend entries come from the first panel to have them. */
 export function stacked(panels, { scan, time, panelHeight }) {
   const slot = 1 / panels.length;
   const names = new Set();
-  const layout = { shapes: [], margin: { l: 52, t: 34 }, hovermode: "x" };
+  const layout = { shapes: [], margin: { l: 56, t: 30 }, hovermode: "x" };
   const data = panels.flatMap((panel, k) => {
     const yref = `y${k ? k + 1 : ""}`;
     const top = 1 - k * slot - (slot * TITLE_PIXELS) / panelHeight;
     const domain = [Math.max(0, 1 - (k + 1) * slot), top];
     layout[yref.replace("y", "yaxis")] = { domain, nticks: 4, fixedrange: true, ...panel.yaxis };
     layout.shapes.push(...shading(scan, time, `${yref} domain`), ...(panel.shapes?.(yref) ?? []));
-    layout.xaxis = { ...time.axis, anchor: yref, range: [time.at(time.first), time.at(time.last)] };
+    layout.xaxis = { ...time.axis, anchor: yref };
     return panel.traces.map((trace) => {
       const showlegend = trace.showlegend && !names.has(trace.name);
       names.add(trace.name);
@@ -45,7 +59,12 @@ export function stacked(panels, { scan, time, panelHeight }) {
     });
   });
   if (visibleAlarms(scan, time).length) {
-    const swatch = { symbol: "square", size: 12, color: "--danger-wash", line: { color: "--danger", width: 1 } };
+    const swatch = {
+      symbol: "square",
+      size: 12,
+      color: "--danger-wash",
+      line: { color: "--danger", width: 1 },
+    };
     data.push(markers("incident", [null], [null], swatch));
   }
   const titles = (width) =>
@@ -65,17 +84,22 @@ export function stacked(panels, { scan, time, panelHeight }) {
 }
 
 function visibleAlarms(scan, time) {
-  return scan.alarms.filter((alarm) => alarm.since_row <= time.last && (alarm.resolved_row ?? Infinity) >= time.first);
+  return scan.alarms.filter(
+    (alarm) => alarm.since_row <= time.last && (alarm.resolved_row ?? Infinity) >= time.first,
+  );
 }
 
-/** An incident is shaded from its estimated onset, with a line where the alarm opened. */
+/** Incidents are shaded from their estimated onsets, with lines where they opened: two paths, however many. */
 function shading(scan, time, yref) {
-  const span = (from, to, style) => ({ yref, y0: 0, y1: 1, x0: time.at(from), x1: time.at(to), ...style });
-  const wash = (fillcolor) => ({ type: "rect", fillcolor, line: { width: 0 }, layer: "below" });
-  return visibleAlarms(scan, time).flatMap((alarm) => [
-    span(alarm.since_row, alarm.resolved_row ?? time.last, wash("--danger-wash")),
-    ...(alarm.row >= time.first && alarm.row <= time.last
-      ? [span(alarm.row, alarm.row, { type: "line", line: { color: "--danger", width: 1 } })]
-      : []),
-  ]);
+  const x = (row) => String(time.at(row)).replace("T", "_");
+  const alarms = visibleAlarms(scan, time);
+  const spans = alarms.map((alarm) => `M${x(alarm.since_row)},0V1H${x(alarm.resolved_row ?? time.last)}V0Z`);
+  const openings = alarms
+    .filter(({ row }) => row >= time.first && row <= time.last)
+    .map(({ row }) => `M${x(row)},0V1`);
+  const shapes = [
+    { path: spans.join(""), fillcolor: "--danger-wash", fillrule: "nonzero", line: { width: 0 } },
+    { path: openings.join(""), line: { color: "--danger", width: 1 } },
+  ];
+  return shapes.filter(({ path }) => path).map((shape) => ({ type: "path", layer: "below", yref, ...shape }));
 }

@@ -14,6 +14,7 @@ document.addEventListener("visibilitychange", refreshNow);
 
 /** Runs `refresh` now and every `everyMs` until `signal` aborts; when woken, as soon as `restMs` allows. */
 export async function keepFresh(refresh, { signal, everyMs = 2000, restMs = 250, evenHidden = false }) {
+  signal.addEventListener("abort", () => failures.delete(refresh) && showFreshness());
   while (!signal.aborted) {
     const { promise: woken, resolve: wake } = Promise.withResolvers();
     wakers.add(wake);
@@ -24,8 +25,6 @@ export async function keepFresh(refresh, { signal, everyMs = 2000, restMs = 250,
     await Promise.all([rest, Promise.race([woken, sleep(everyMs)])]);
     wakers.delete(wake);
   }
-  failures.delete(refresh);
-  showFreshness();
 }
 
 async function attempt(refresh, signal) {

@@ -7,7 +7,13 @@ import { button } from "../base/parts.js";
 import { alarmPath, call, streamPath } from "../service/api.js";
 import { refreshNow } from "../service/live.js";
 
-const MUTES = [["30m", "30 minutes"], ["2h", "2 hours"], ["8h", "8 hours"], ["1d", "1 day"], ["7d", "7 days"]];
+const MUTES = [
+  ["30m", "30 minutes"],
+  ["2h", "2 hours"],
+  ["8h", "8 hours"],
+  ["1d", "1 day"],
+  ["7d", "7 days"],
+];
 
 const send = (method, path, body) => call(method, path, { body }).then(refreshNow);
 const sendNow = (method, path) => () => send(method, path).catch((error) => toast(error.message));
@@ -50,7 +56,8 @@ export function acceptButton(stream) {
   );
 }
 
-export const retryButton = (stream) => button("Try again", sendNow("POST", `${streamPath(stream.name)}/retry`));
+export const retryButton = (stream) =>
+  button("Try again", sendNow("POST", `${streamPath(stream.name)}/retry`));
 
 /** Silence is no state of the rows, so there is nothing in it to accept. */
 export function alarmActions(alarm, stream) {

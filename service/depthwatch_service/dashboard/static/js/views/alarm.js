@@ -30,11 +30,19 @@ export function alarmView(page, signal, id) {
 
     history ??= new History(alarm.stream);
     const last = Math.min(alarm.row + ROWS_AFTER, stream.rows_received);
-    const moved = await history.cover(stream, Math.max(alarm.since_row - ROWS_BEFORE, last - MOST_ROWS, 1), last);
+    const moved = await history.cover(
+      stream,
+      Math.max(alarm.since_row - ROWS_BEFORE, last - MOST_ROWS, 1),
+      last,
+    );
     if (!moved && drawnStatus === alarm.status) return;
-    const names = (alarm.columns.length ? alarm.columns.map(({ name }) => name) : (stream.columns ?? [])).slice(0, COLUMNS_DRAWN);
+    const names = (
+      alarm.columns.length ? alarm.columns.map(({ name }) => name) : (stream.columns ?? [])
+    ).slice(0, COLUMNS_DRAWN);
     const figure = columnsFigure(history.asScan(stream, [alarm]), { names, local: true });
-    await gallery.show([{ note: "These rows are no longer stored.", ...figure, title: "The rows around it" }]);
+    await gallery.show([
+      { note: "These rows are no longer stored.", ...figure, title: "The rows around it" },
+    ]);
     drawnStatus = alarm.status;
   }
   keepFresh(refresh, { signal });
@@ -43,7 +51,12 @@ export function alarmView(page, signal, id) {
 function heading(alarm, stream) {
   return h(
     "header.stack.close",
-    h("div.row", h("a", { href: streamLink(alarm.stream) }, alarm.stream), h("span.muted", `/ ${alarm.change} alarm`), alarmBadges(alarm)),
+    h(
+      "div.row",
+      h("a", { href: streamLink(alarm.stream) }, alarm.stream),
+      h("span.muted", `/ ${alarm.change} alarm`),
+      alarmBadges(alarm),
+    ),
     h("div.row.apart", h("h1", alarm.summary), alarmActions(alarm, stream)),
   );
 }
@@ -54,12 +67,17 @@ function ranking({ columns }) {
   const rows = columns.map(({ name, before, after, score }) => [
     h("span.name", name),
     ...[before, after].map((value) => resolving(value, after - before)),
-    h("progress", { max: highest, value: Math.max(score ?? 0, 0), "aria-label": `Score ${number(score, 2)}`, title: `Score ${number(score, 2)}` }),
+    h("progress", {
+      max: highest,
+      value: Math.max(score ?? 0, 0),
+      "aria-label": `Score ${number(score, 2)}`,
+      title: `Score ${number(score, 2)}`,
+    }),
   ]);
   return card(
     "Columns, most affected first",
     note(`${capital(columns[0].measure)} before and after the change.`),
-    table({ header: ["Column", "Before", "After", "Part in it"], numeric: [false, true, true], rows }),
+    table({ header: ["Column", "Before", "After", "Effect"], numeric: [false, true, true], rows }),
   );
 }
 
@@ -68,11 +86,14 @@ function course(alarm, stream) {
   const known = [
     ["Began near", place(alarm.since_row, alarm.since_time)],
     ["Opened", place(alarm.row, alarm.time ?? alarm.opened_at)],
-    ["Seen by", alarm.charts.join(", ")],
+    ["Charts that fired", alarm.charts.join(", ")],
     ["Acknowledged", alarm.acknowledged && moment(alarm.acknowledged.at)],
     ["Note", alarm.acknowledged?.note],
     ["Muted until", stream.muted_until && moment(stream.muted_until)],
-    ["Resolved", alarm.status === "resolved" && place(alarm.resolved_row, alarm.resolved_time ?? alarm.resolved_at)],
+    [
+      "Resolved",
+      alarm.status === "resolved" && place(alarm.resolved_row, alarm.resolved_time ?? alarm.resolved_at),
+    ],
     ["Resolution", alarm.resolution],
   ];
   return card("Course", facts(known));

@@ -9,7 +9,11 @@ import { alarmBadges, alarmLink, streamLink, when } from "./labels.js";
 
 const PAGE_LENGTH = 50;
 const LARGEST_PAGE = 1000;
-const STATUSES = [["all", "All"], ["open", "Open"], ["resolved", "Resolved"]];
+const STATUSES = [
+  ["all", "All"],
+  ["open", "Open"],
+  ["resolved", "Resolved"],
+];
 
 export function alarmsView(page, signal) {
   let length = PAGE_LENGTH;
@@ -27,7 +31,9 @@ export function alarmsView(page, signal) {
     const alarms = await list("alarms", query, (items) => items.length > length);
     update(
       listing,
-      alarms.length ? alarmTable(alarms.slice(0, length), { streams: true }) : h("p.muted", "There are none."),
+      alarms.length
+        ? alarmTable(alarms.slice(0, length), { streams: true })
+        : h("p.muted", "There are none."),
       alarms.length > length && h("div", button("Show earlier alarms", showMore)),
     );
   }
@@ -38,7 +44,9 @@ export function alarmTable(alarms, { streams = false } = {}) {
   const columns = [
     ["What changed", (alarm) => h("a", { href: alarmLink(alarm.id) }, alarm.summary)],
     ["Status", alarmBadges],
-    ...(streams ? [["Stream", (alarm) => h("a.name", { href: streamLink(alarm.stream) }, alarm.stream)]] : []),
+    ...(streams
+      ? [["Stream", (alarm) => h("a.name", { href: streamLink(alarm.stream) }, alarm.stream)]]
+      : []),
     ["Kind", (alarm) => alarm.change],
     ["Row", (alarm) => count(alarm.row), true],
     ["Opened", (alarm) => when(alarm.opened_at), true],

@@ -19,7 +19,11 @@ function badge({ word, sign, tone = "plain" }) {
 
 export function streamBadges({ state, learning, muted_until: mutedUntil }) {
   const share = learning ? ` ${Math.floor((100 * learning.rows) / Math.max(learning.needed, 1))}%` : "";
-  return h("span.row", badge({ ...STATES[state], word: STATES[state].word + share }), mutedUntil && badge({ word: "Muted" }));
+  return h(
+    "span.row",
+    badge({ ...STATES[state], word: STATES[state].word + share }),
+    mutedUntil && badge({ word: "Muted" }),
+  );
 }
 
 export function alarmBadges({ status, acknowledged }) {

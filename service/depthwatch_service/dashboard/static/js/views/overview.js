@@ -26,7 +26,6 @@ const wanted = { text: "", state: null, order: "Most urgent", page: 0 };
 
 export function overview(page, signal) {
   let streams = [];
-  const choose = (change) => (Object.assign(wanted, { page: 0 }, change), draw());
   const search = h("input.search", {
     type: "search",
     value: wanted.text,
@@ -35,16 +34,42 @@ export function overview(page, signal) {
     oninput: () => choose({ text: search.value }),
   });
   const orders = Object.keys(ORDERS).map((name) => [name, name]);
-  const order = select(orders, wanted.order, { "aria-label": "Order", onchange: () => choose({ order: order.value }) });
-  const [filters, listing, empty] = [h("div.tiles.filters"), h("div.stack.close"), h("div", { hidden: true }, welcome())];
-  const full = h("div.stack", { hidden: true }, h("h1", "Streams"), filters, h("section.card.stack.close", h("div.row", search, order), listing));
+  const order = select(orders, wanted.order, {
+    "aria-label": "Order",
+    onchange: () => choose({ order: order.value }),
+  });
+  const [filters, listing, empty] = [
+    h("div.tiles"),
+    h("div.stack.close"),
+    h("div", { hidden: true }, welcome()),
+  ];
+  const full = h(
+    "div.stack",
+    { hidden: true },
+    h("h1", "Streams"),
+    filters,
+    h("section.card.stack.close", h("div.row", search, order), listing),
+  );
   page.append(empty, full);
+
+  function choose(change) {
+    Object.assign(wanted, { page: 0 }, change);
+    draw();
+  }
 
   function filter(state) {
     const total = streams.filter((stream) => !state || stream.state === state).length;
-    const attributes = { type: "button", "aria-pressed": String(wanted.state === state), onclick: () => choose({ state }) };
+    const attributes = {
+      type: "button",
+      "aria-pressed": String(wanted.state === state),
+      onclick: () => choose({ state }),
+    };
     const label = state ? `${STATES[state].sign} ${STATES[state].word}` : "All";
-    return h(state === "alarm" && total ? "button.tile.danger" : "button.tile", attributes, tileContent(label, count(total)));
+    return h(
+      state === "alarm" && total ? "button.tile.danger" : "button.tile",
+      attributes,
+      tileContent(label, count(total)),
+    );
   }
 
   function draw() {
@@ -57,13 +82,22 @@ export function overview(page, signal) {
     const current = Math.min(wanted.page, lastPage);
     const first = current * PAGE_LENGTH;
     const shown = found.slice(first, first + PAGE_LENGTH);
-    const turn = (label, to) => h("button", { type: "button", disabled: to < 0 || to > lastPage, onclick: () => choose({ page: to }) }, label);
-    const place = h("span.muted", `${count(first + 1)} to ${count(first + shown.length)} of ${plural(found.length, "stream")}`);
+    const turn = (label, to) =>
+      h(
+        "button",
+        { type: "button", disabled: to < 0 || to > lastPage, onclick: () => choose({ page: to }) },
+        label,
+      );
+    const place = h(
+      "span.muted",
+      `${count(first + 1)} to ${count(first + shown.length)} of ${plural(found.length, "stream")}`,
+    );
     update(filters, [null, ...Object.keys(STATES)].map(filter));
     update(
       listing,
       shown.length ? streamTable(shown) : h("p.muted", "No stream matches."),
-      lastPage > 0 && h("div.row.apart", place, h("div.row", turn("Previous", current - 1), turn("Next", current + 1))),
+      lastPage > 0 &&
+        h("div.row.apart", place, h("div.row", turn("Previous", current - 1), turn("Next", current + 1))),
     );
   }
 
@@ -75,7 +109,8 @@ export function overview(page, signal) {
 }
 
 function streamTable(streams) {
-  const lastAlarm = (alarm) => alarm && [h("a", { href: alarmLink(alarm.id) }, alarm.change), ", ", when(alarm.opened_at)];
+  const lastAlarm = (alarm) =>
+    alarm && [h("a", { href: alarmLink(alarm.id) }, alarm.change), ", ", when(alarm.opened_at)];
   return table({
     listing: true,
     header: ["Stream", "State", "Last alarm", "Rows/s", "Lag", "Rows", "Last row"],

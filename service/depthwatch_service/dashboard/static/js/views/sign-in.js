@@ -13,7 +13,8 @@ export function signInView(page, { refused, onToken }) {
     onToken();
   }
 
-  const help = "The value of DEPTHWATCH_TOKEN, or the content of the token file that the service named when it started.";
+  const help =
+    "The value of DEPTHWATCH_TOKEN, or the content of the token file that the service named when it started.";
   page.append(
     h(
       "form.card.stack.sign-in",

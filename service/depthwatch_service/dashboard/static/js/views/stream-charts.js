@@ -31,7 +31,14 @@ export class StreamCharts {
     this.#history = new History(name);
     [this.#overTime, this.#latest] = [new Gallery(signal), new Gallery(signal)];
     const controls = h("div.row", this.#span, this.#pause);
-    this.element = h("div.stack", { hidden: true }, controls, this.#picker, this.#overTime.element, this.#latest.element);
+    this.element = h(
+      "div.stack",
+      { hidden: true },
+      controls,
+      this.#picker,
+      this.#overTime.element,
+      this.#latest.element,
+    );
   }
 
   /** The columns on show: those picked, or else those that the alarms point to. */
@@ -50,11 +57,18 @@ export class StreamCharts {
     const [stream, alarms, names] = [this.#stream, this.#alarms, this.names];
     const last = this.#pausedAt ?? (stream.error ? stream.rows_received : stream.rows_processed);
     const moved = await this.#history.cover(stream, Math.max(last - Number(this.#span.value), 0) + 1, last);
-    const look = JSON.stringify([names, stream.watching_from_row, alarms.map(({ id, status }) => id + status)]);
+    const look = JSON.stringify([
+      names,
+      stream.watching_from_row,
+      alarms.map(({ id, status }) => id + status),
+    ]);
     if (!moved && look === this.#drawn.overTime) return;
     this.#drawn.overTime = null;
     const scan = this.#history.asScan(stream, alarms);
-    await this.#overTime.show([columnsFigure(scan, { names, local: true }), statisticsFigure(scan, { local: true })]);
+    await this.#overTime.show([
+      columnsFigure(scan, { names, local: true }),
+      statisticsFigure(scan, { local: true }),
+    ]);
     this.#drawn.overTime = look;
   }
 
@@ -65,13 +79,20 @@ export class StreamCharts {
     const look = JSON.stringify([this.names, stream.rows_processed, stream.watching_from_row]);
     if (look === this.#drawn.latest) return;
     const path = streamPath(stream.name);
-    const [window] = stream.baseline ? (await get(`${path}/windows`, { order: "desc", limit: 1 })).items : [];
-    if (!window || window.row < stream.watching_from_row) return this.#latest.show([]);
-    const matrices = [["Reference", stream.baseline.correlation], ["Latest window", correlationOf(window.scatter)]];
+    const [latest] = stream.baseline ? (await get(`${path}/windows`, { order: "desc", limit: 1 })).items : [];
+    if (!latest || latest.row < stream.watching_from_row) return this.#latest.show([]);
+    const matrices = [
+      ["Reference", stream.baseline.correlation],
+      ["Latest window", correlationOf(latest.scatter)],
+    ];
     const shown = stream.columns.length > 2 * COLUMNS_AT_ONCE ? this.names : stream.columns;
     const correlation = correlationFigure("Correlation then and now", stream.columns, matrices, shown);
-    if (!this.#drawn.latest) await this.#latest.show([{ title: "DD-plot", note: "Working it out…" }, correlation]);
-    const depths = await get(`${path}/dd-plot`).then(ddFigure, (error) => ({ title: "DD-plot", note: error.message }));
+    if (!this.#drawn.latest)
+      await this.#latest.show([{ title: "DD-plot", note: "Working it out…" }, correlation]);
+    const depths = await get(`${path}/dd-plot`).then(ddFigure, (error) => ({
+      title: "DD-plot",
+      note: error.message,
+    }));
     await this.#latest.show([depths, correlation]);
     this.#drawn.latest = depths.data ? look : "failed";
   }
@@ -92,7 +113,10 @@ export class StreamCharts {
       this.#picked = boxes.chosen();
       refreshNow();
     });
-    this.#picker.replaceChildren(h("summary", `Choose among the ${count(columns.length)} columns`), boxes.element);
+    this.#picker.replaceChildren(
+      h("summary", `Choose among the ${count(columns.length)} columns`),
+      boxes.element,
+    );
   }
 }
 

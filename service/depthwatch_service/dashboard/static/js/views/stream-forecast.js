@@ -21,7 +21,12 @@ export function forecastPanel(name, signal) {
     event.preventDefault();
     [submit.disabled, submit.textContent, problem.textContent] = [true, "Working…", ""];
     // A stream's rows need not be evenly spaced in time, so each is taken as one step.
-    const body = { data: { stream: name, last: HISTORY_ROWS }, y: [column.value], horizon: horizon.valueAsNumber, by_time: false };
+    const body = {
+      data: { stream: name, last: HISTORY_ROWS },
+      y: [column.value],
+      horizon: horizon.valueAsNumber,
+      by_time: false,
+    };
     try {
       const result = await call("POST", "forecast", { body, signal });
       update(warnings, result.warnings.map(note));
@@ -33,12 +38,27 @@ export function forecastPanel(name, signal) {
     [submit.disabled, submit.textContent] = [false, "Forecast"];
   }
 
-  const form = h("form.row.inline-form", { onsubmit }, field("Column", column), field("Rows ahead", horizon), submit);
-  const panel = card("Forecast", note(`From the last ${count(HISTORY_ROWS)} rows at most.`), form, problem, warnings);
+  const form = h(
+    "form.row.inline-form",
+    { onsubmit },
+    field("Column", column),
+    field("Rows ahead", horizon),
+    submit,
+  );
+  const panel = card(
+    "Forecast",
+    note(`From the last ${count(HISTORY_ROWS)} rows at most.`),
+    form,
+    problem,
+    warnings,
+  );
   const element = h("div.stack", panel, gallery.element);
   function offer(columns) {
     element.hidden = !columns.length;
-    update(column, columns.map((value) => h("option", { value }, value)));
+    update(
+      column,
+      columns.map((value) => h("option", { value }, value)),
+    );
   }
   return { element, offer };
 }
