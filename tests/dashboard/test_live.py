@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browsing import PHONE, button, figure, sideways_overflow, tile, trace, visible_range
+from tests.dashboard.browsing import (
+    PHONE,
+    button,
+    figure,
+    sideways_overflow,
+    tile,
+    trace,
+    traces,
+    visible_range,
+)
 from tests.dashboard.tables import IMAGE, MARKUP
 from tests.service.helpers import QUICK, configure, noise, send, watched
 
@@ -16,11 +25,13 @@ MARCH_FIRST = 1772323200
 
 @pytest.fixture(scope="module")
 def alarmed(service):
-    """An open alarm in IMAGE, on a stream with a row a second and a wild row 250."""
+    """An open alarm in IMAGE, on a stream with a row a second, one of them late, and a wild row 250."""
     name, rows = "dashboard:" + "long" * 25, noise(400, shifted=[(321, 400)])
     rows[249, 0] = 40
+    times = MARCH_FIRST + np.arange(400.0)
+    times[370] -= 3
     configure(service, name, **QUICK)
-    send(service, name, rows, columns=COLUMNS, timestamps=MARCH_FIRST + np.arange(400.0))
+    send(service, name, rows, columns=COLUMNS, timestamps=times)
     service.settled(name)
     yield service.items(f"/streams/{name}/alarms", status="open")[0]
     service.http.delete(f"/v1/streams/{name}")
@@ -40,8 +51,8 @@ def test_a_stream_learns_alarms_and_takes_a_new_normal_without_a_reload(service,
     expect(page.get_by_text("at most one expected in 1,000,000 rows")).to_be_visible()
 
     send(service, stream_name, rows[300:], columns=COLUMNS)
-    expect(alarm).to_contain_text(f"{IMAGE} rose from")
     expect(page.locator("#toasts")).to_contain_text(f"{stream_name}: {IMAGE} rose")
+    expect(alarm).to_contain_text(f"{IMAGE} rose from")
     expect(page).to_have_title(re.compile(rf"^\(\d+\+?\) {stream_name}"))
 
     service.settled(stream_name)
@@ -62,7 +73,9 @@ def test_the_figures_draw_what_the_api_answers(service, alarmed, visit):
     assert page.locator("main img, .chart a[*|href]").count() == 0
     assert trace(page, "Columns", "rows")["y"] == [row["values"][2] for row in service.items(f"{path}/rows")]
     assert trace(page, "Columns", "robust centre")["y"] == [window["location"][2] for window in windows]
-    assert "2026-03-01T09:04:09.000" in trace(page, "Columns", "outlier")["x"]
+    assert "2026-03-01T09:04:09.000" in trace(page, "Columns", "outlier row")["x"]
+    pinned = next(one for one in traces(page, "Columns") if one["mode"] == "markers" and not one["name"])
+    assert pinned["marker"]["symbol"][pinned["x"].index("2026-03-01T09:04:09.000")] == "triangle-up"
     assert visible_range(page, "Columns") == ["2026-03-01 09:00", "2026-03-01 09:06:39"]
     shaded = figure(page, "Columns").locator(".shapelayer path").first.bounding_box()
     plot = figure(page, "Columns").locator(".nsewdrag").first.bounding_box()
@@ -127,6 +140,18 @@ def test_an_alarm_is_read_acknowledged_and_muted_by_keyboard(service, alarmed, v
     assert service.get(f"/streams/{alarmed['stream']}")["muted_until"]
     page.keyboard.press("Enter")
     expect(button(page, "Mute")).to_be_visible()
+
+
+def test_a_learning_stream_that_falls_silent_is_listed_under_alarms(service, stream_name, visit):
+    configure(service, stream_name, silence_timeout=1)
+    send(service, stream_name, noise(1))
+    page = visit(service.url)
+    page.get_by_label("Search streams").fill(stream_name)
+    page.get_by_role("button", name="▲ Alarm").click()
+    expect(page.locator("tbody .badge")).to_contain_text(["Alarm", "Learning"])
+    page.get_by_role("link", name="silence").click()
+    expect(button(page, "Acknowledge")).to_be_visible()
+    expect(button(page, "Accept as new normal")).to_be_hidden()
 
 
 def test_every_view_fits_a_phone_and_charts_follow_the_theme(service, alarmed, visit):

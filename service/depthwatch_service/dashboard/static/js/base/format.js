@@ -32,7 +32,11 @@ export function number(value, digits = 4) {
 export function resolving(value, gap) {
   const decimals = Math.max(1 - Math.floor(Math.log10(Math.abs(gap / 2))), 0);
   if (value == null || !(decimals <= 12) || Math.abs(value) >= 1e15) return number(value, 6);
-  return value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+  return value.toLocaleString("en", {
+    signDisplay: "negative",
+    minimumFractionDigits: decimals,
+    maximumFractionDigits: decimals,
+  });
 }
 
 export function ago(seconds) {

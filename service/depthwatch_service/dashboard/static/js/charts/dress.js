@@ -20,6 +20,7 @@ const CONFIG = {
   modeBarButtons: [["resetScale2d", "toImage"]],
   toImageButtonOptions: { filename: "depthwatch", scale: 2 },
   displaylogo: false,
+  displayNotifier: false,
   showTips: false,
   typesetMath: false,
 };

@@ -8,6 +8,7 @@ const BAND_DEVIATIONS = 2;
 const LASTING_ROWS = 5;
 const LOWEST_SCORE_DRAWN = 0.05;
 const RAW = { color: "--faint", width: 0.8 };
+const TICK = { color: "--danger", size: 5, symbol: "line-ns-open" };
 const BOLD = { color: "--accent", width: 1.8 };
 
 /** The names worth a look, in the table's order: those that alarms put first, then the leading ones. */
@@ -25,6 +26,7 @@ export function columnsFigure(scan, { names, local = false }) {
   const windowX = windows.row.map(time.at);
   const wildRows = new Set(scan.outlier_rows);
   const wild = indices(x).filter((i) => wildRows.has(series.row[i]));
+  const windowBefore = new Map(wild.map((i) => [i, windows.row.findLastIndex((row) => row < series.row[i])]));
 
   const panels = names.map((name) => {
     const j = columns.indexOf(name);
@@ -34,6 +36,10 @@ export function columnsFigure(scan, { names, local = false }) {
     const edge = (side) => centre.map((c, i) => (c == null ? null : c + side * BAND_DEVIATIONS * spread[i]));
     const [lower, upper] = [edge(-1), edge(1)];
     const range = usefulRange(values, [...lower, ...upper]);
+    const standsOut = (i) => {
+      const k = windowBefore.get(i);
+      return values[i] != null && !(values[i] >= (lower[k] ?? NaN) && values[i] <= upper[k]);
+    };
     const traces = [
       line("rows", x, values, RAW, {
         customdata: series.row,
@@ -41,22 +47,19 @@ export function columnsFigure(scan, { names, local = false }) {
       }),
       ...(windowX.length ? [band("±2 robust SD", windowX, lower, upper)] : []),
       ...(windowX.length ? [line("robust centre", windowX, centre, BOLD, { hoverinfo: "skip" })] : []),
-      ...outlierMarks(
-        wild.filter((i) => values[i] != null),
-        x,
-        values,
-        range,
-      ),
+      ...(wild.length && range ? outlierMarks(wild, wild.filter(standsOut), x, values, range) : []),
     ];
-    return { title: name, traces, yaxis: { range } };
+    return { title: range ? name : `${name} (no values)`, traces, yaxis: { range } };
   });
   const notes = [
     names.length < columns.length && `${count(names.length)} of ${plural(columns.length, "column")}.`,
     series.stride > 1 && `One row in ${count(series.stride)} is drawn.`,
-    wild.length > 0 && "An outlier is a whole row, marked in every column; a triangle is off the scale.",
+    wild.length > 0 && "Crosses are outliers' values outside the band; triangles are off the scale.",
+    scan.outliers > scan.outlier_rows.length &&
+      `Only the first ${count(scan.outlier_rows.length)} outliers are marked.`,
     time.note,
   ];
-  const panelHeight = names.length > 3 ? 118 : 150;
+  const panelHeight = names.length > 3 ? 122 : 150;
   return {
     title: "Columns",
     note: notes.filter(Boolean).join(" "),
@@ -64,23 +67,28 @@ export function columnsFigure(scan, { names, local = false }) {
   };
 }
 
-function outlierMarks(places, x, values, [low, high] = []) {
-  if (!places.length) return [];
-  const actual = places.map((i) => values[i]);
+/** A row is an outlier as a whole, so each gets a tick, but only the values that stand out get a cross. */
+function outlierMarks(wild, standingOut, x, values, [low, high]) {
+  const actual = standingOut.map((i) => values[i]);
   const symbol = actual.map((value) =>
     value > high ? "triangle-up" : value < low ? "triangle-down" : CROSS.symbol,
   );
-  const pinned = actual.map((value) => (value > high ? high : value < low ? low : value));
-  const more = { cliponaxis: false, hoverinfo: "skip", showlegend: false };
-  const marker = { ...CROSS, size: 6, opacity: 0.8, line: { width: 0 } };
+  const pinned = actual.map((value) => Math.min(Math.max(value, low), high));
+  const plain = { cliponaxis: false, hoverinfo: "skip" };
   return [
-    markers("outlier", [null], [null], marker),
     markers(
-      "outlier",
-      places.map((i) => x[i]),
+      "outlier row",
+      wild.map((i) => x[i]),
+      wild.map(() => low),
+      TICK,
+      plain,
+    ),
+    markers(
+      "",
+      standingOut.map((i) => x[i]),
       pinned,
-      { ...marker, symbol },
-      more,
+      { ...CROSS, size: 6, line: { width: 0 }, symbol },
+      plain,
     ),
   ];
 }
@@ -91,9 +99,11 @@ function usefulRange(values, bandEdges) {
   const medians = known.slice(LASTING_ROWS - 1).map((_, i) => {
     return known.slice(i, i + LASTING_ROWS).sort((a, b) => a - b)[LASTING_ROWS >> 1];
   });
-  const [low, high] = extent([...medians, ...bandEdges]);
-  if (!(high > low)) return undefined;
+  if (!known.length) return undefined;
   const [least, most] = extent(known);
+  const lasting = extent([...medians, ...bandEdges]);
+  const spare = least < most ? 0 : Math.abs(least) / 10 || 1;
+  const [low, high] = lasting[0] < lasting[1] ? lasting : [least - spare, most + spare];
   const room = 0.3 * (high - low);
   const margin = 0.04 * (high - low);
   return [
@@ -132,6 +142,6 @@ export function statisticsFigure(scan, { local = false } = {}) {
   return {
     title: "Statistics and their limits",
     note: "A score above 1 alarms. D1 counts the points whose depths in the window and the reference differ; D2 is high when the window lies further out.",
-    ...stacked(panels, { scan, time, panelHeight: 120 }),
+    ...stacked(panels, { scan, time, panelHeight: 126 }),
   };
 }

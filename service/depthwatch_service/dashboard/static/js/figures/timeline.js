@@ -2,18 +2,23 @@
 import { isDate, shorten } from "../base/format.js";
 import { axis, dateText, markers } from "./marks.js";
 
-const TITLE_PIXELS = 24;
+const TITLE_PIXELS = 30;
+// A row this little late, as a share of the whole span, is drawn at the time of the row before it.
+const JITTER_SHARE = 0.02;
 const FRAME_PIXELS = 76;
 const PIXELS_PER_CHARACTER = 8;
 
 /**
- * The horizontal axis of a scan: `at(row)` places a row on it. It shows time if the timestamps never go
- * back, and rows otherwise. Times are UTC, as files' are read, or with `local` the browser's.
+ * The horizontal axis of a scan: `at(row)` places a row on it. It shows time if the timestamps are in
+ * order, and rows otherwise. Times are UTC, as files' are read, or with `local` the browser's.
  */
-export function timeline({ row, time }, { local }) {
+export function timeline({ row, time: stamps }, { local }) {
   const [first, last] = [row[0], row.at(-1)];
   const inside = (number) => Math.min(Math.max(number, first), last);
-  const timed = time.every((t, i) => isDate(t) && (!i || t >= time[i - 1])) && time.at(-1) > time[0];
+  let latest = -Infinity;
+  const time = stamps.map((stamp) => (latest = Math.max(latest, stamp)));
+  const jitter = JITTER_SHARE * (latest - time[0]);
+  const timed = stamps.every((stamp, i) => isDate(stamp) && time[i] - stamp < jitter);
   // Bounds on the automatic range, unlike a fixed range, let a zoom outlast new rows.
   const bounds = (minallowed, maxallowed) => ({ autorangeoptions: { minallowed, maxallowed } });
   if (!timed) {
@@ -72,6 +77,7 @@ export function stacked(panels, { scan, time, panelHeight }) {
       text: shorten(panel.title, Math.floor((width - 60) / PIXELS_PER_CHARACTER)),
       font: { color: "--ink", size: 12, weight: 600 },
       ...{ xref: "paper", x: 0, xanchor: "left", yref: `y${k ? k + 1 : ""} domain`, y: 1, yanchor: "bottom" },
+      yshift: 3,
       showarrow: false,
     }));
   return {
@@ -99,7 +105,7 @@ function shading(scan, time, yref) {
     .map(({ row }) => `M${x(row)},0V1`);
   const shapes = [
     { path: spans.join(""), fillcolor: "--danger-wash", fillrule: "nonzero", line: { width: 0 } },
-    { path: openings.join(""), line: { color: "--danger", width: 1 } },
+    { path: openings.join(""), layer: "above", line: { color: "--danger", width: 1 } },
   ];
   return shapes.filter(({ path }) => path).map((shape) => ({ type: "path", layer: "below", yref, ...shape }));
 }

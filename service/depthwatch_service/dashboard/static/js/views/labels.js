@@ -17,10 +17,11 @@ function badge({ word, sign, tone = "plain" }) {
   return h(`span.badge.${tone}`, sign && h("span", { "aria-hidden": "true" }, sign), word);
 }
 
-export function streamBadges({ state, learning, muted_until: mutedUntil }) {
+export function streamBadges({ state, learning, open_alarms: open, muted_until: mutedUntil }) {
   const share = learning ? ` ${Math.floor((100 * learning.rows) / Math.max(learning.needed, 1))}%` : "";
   return h(
     "span.row",
+    open > 0 && state !== "alarm" && badge(STATES.alarm),
     badge({ ...STATES[state], word: STATES[state].word + share }),
     mutedUntil && badge({ word: "Muted" }),
   );

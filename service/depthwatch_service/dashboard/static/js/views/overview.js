@@ -9,7 +9,10 @@ import { STATES, alarmLink, streamBadges, streamLink, when } from "./labels.js";
 import { welcome } from "./welcome.js";
 
 const PAGE_LENGTH = 50;
-const urgency = (stream) => Object.keys(STATES).indexOf(stream.state);
+// A stream that is learning or has stopped can have an open alarm as well.
+const isIn = (stream, state) =>
+  !state || stream.state === state || (state === "alarm" && stream.open_alarms > 0);
+const urgency = (stream) => Object.keys(STATES).findIndex((state) => isIn(stream, state));
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 // Each order is a key to sort by, the lowest first.
 const ORDERS = {
@@ -58,7 +61,7 @@ export function overview(page, signal) {
   }
 
   function filter(state) {
-    const total = streams.filter((stream) => !state || stream.state === state).length;
+    const total = streams.filter((stream) => isIn(stream, state)).length;
     const attributes = {
       type: "button",
       "aria-pressed": String(wanted.state === state),
@@ -76,7 +79,7 @@ export function overview(page, signal) {
     [empty.hidden, full.hidden] = [streams.length > 0, !streams.length];
     const [text, key] = [wanted.text.trim().toLowerCase(), ORDERS[wanted.order]];
     const found = streams
-      .filter(({ name, state }) => name.toLowerCase().includes(text) && (wanted.state ?? state) === state)
+      .filter((stream) => stream.name.toLowerCase().includes(text) && isIn(stream, wanted.state))
       .sort((a, b) => key(a) - key(b) || byName(a.name, b.name));
     const lastPage = Math.max(Math.ceil(found.length / PAGE_LENGTH) - 1, 0);
     const current = Math.min(wanted.page, lastPage);

@@ -83,7 +83,7 @@ export function baselineCard({ baseline, settings }, names) {
   if (!baseline) return null;
   const traits = ["constant", "discrete", "collinear", "wandering", "empty"];
   const rows = names.map((name) => {
-    const j = baseline.columns.indexOf(name);
+    const j = baseline.empty.includes(name) ? -1 : baseline.columns.indexOf(name);
     const kinds = traits.filter((trait) => baseline[trait].includes(name)).join(", ");
     return [
       h("span.name", name, kinds && h("span.muted", ` (${kinds})`)),
