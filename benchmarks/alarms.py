@@ -14,7 +14,7 @@ SEED = 2027
 
 
 def rates(options):
-    for title, cases, references in (("standard", STANDARD, 60), ("further", FURTHER, 20)):
+    for title, cases, references in (("standard", STANDARD, 48), ("further", FURTHER, 16)):
         size = {
             "asked": 2000,
             "references": 4 if options.quick else references,
@@ -54,6 +54,16 @@ def delays(options):
                 yield name, change, studies.mean_delay(alarms), target
         (alarms,) = studies.first_alarms(STANDARD["VAR, live outliers"], [studies.shift(1, 1)], **size)
         yield "VAR", "+1 sd in the second, more persistent column", studies.mean_delay(alarms), "none"
+        default = size | {"asked": 50_000}
+        (alarms,) = studies.first_alarms(
+            STANDARD["normal, d = 2, live outliers"], [studies.shift(1)], **default
+        )
+        yield (
+            "normal, d = 2, with 50,000 asked",
+            "+1 sd in the first column",
+            studies.mean_delay(alarms),
+            "none",
+        )
 
     print_table(
         "Mean delay in rows, 5% outliers, 2,000 asked", ["Process", "Change", "Delay", "Target"], lines()

@@ -31,7 +31,7 @@ def one_run(shift, scale, rng):
         rows, each = with_outliers(rng, live, share), []
         for reference in references:
             lens, frame = fit_frame(
-                reference, np.zeros(2, bool), directions_for(settings, 2, rng), settings, rng
+                reference, *np.zeros((2, 2), bool), directions_for(settings, 2, rng), settings, rng
             )
             each.append(
                 [

@@ -50,18 +50,18 @@ def weighted_moments(rows, projections):
     return location, np.atleast_2d(np.cov(rows, rowvar=False, aweights=weights, ddof=0))
 
 
-def cusum(scores, allowance, cap, paused):
+def cusum(scores, allowance, cap, paces):
     sums, peaks = np.zeros(scores.shape[1]), []
-    for score, pause in zip(scores, paused, strict=True):
-        sums = sums if pause else np.clip(sums + score - allowance, 0, cap)
+    for score, pace in zip(scores, paces, strict=True):
+        sums = np.clip(sums + score - pace * allowance, 0, cap)
         peaks.append(sums.max())
     return np.array(peaks)
 
 
-def ewma_length(scores, weight, slack, paused):
+def ewma_length(scores, weight, slack, paces):
     average, lengths = np.zeros(scores.shape[1]), []
-    for score, pause in zip(scores, paused, strict=True):
-        average = average if pause else (1 - weight) * average + weight * score
+    for score, pace in zip(scores, paces, strict=True):
+        average = (1 - pace * weight) * average + pace * weight * score
         lengths.append(np.sum(np.maximum(np.abs(average) - slack, 0) ** 2))
     return np.array(lengths)
 

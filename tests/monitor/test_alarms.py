@@ -33,7 +33,7 @@ CHANGES = {
     "location": lambda x, rng: x + np.array([0, 0, 2, 0]),
     "scale": lambda x, rng: x * np.array([1, 1, 2.5, 1]),
     "correlation": lambda x, rng: np.column_stack([x[:, :3], 0.9 * x[:, 2] + 0.436 * x[:, 3]]),
-    "dynamics": lambda x, rng: np.column_stack([x[:, :2], lfilter([0.6], [1, 0.8], x[:, 2]), x[:, 3]]),
+    "dynamics": lambda x, rng: np.column_stack([x[:, :2], lfilter([0.436], [1, 0.9], x[:, 2]), x[:, 3]]),
     "burst": lambda x, rng: (
         x + (np.arange(len(x)) % 5 < 2)[:, None] * rng.normal(0, 20, x.shape) * [0, 0, 1, 0]
     ),
@@ -118,12 +118,34 @@ def test_a_wandering_column_alarms_on_a_step_or_a_climb(step, slope, within):
     assert np.sign(alarm.columns[0].after - alarm.columns[0].before) == np.sign(step + slope)
 
 
-def test_breaking_a_tie_between_columns_alarms_though_each_looks_normal():
+@pytest.mark.parametrize(("persistence", "missing"), [(0.7, 0), (0.9, 0), (0.9, 0.05)])
+def test_breaking_a_tie_between_columns_alarms_though_each_looks_normal(persistence, missing):
     rng = np.random.default_rng(0)
-    rows = arma(2, [0.7])(rng, 1600)
-    rows = np.column_stack([rows, rows.sum(axis=1) + 0.05 * (np.arange(1600) >= 1500)])
-    (alarm,) = Monitor.fit(rows[:700]).update(rows[700:]).alarms
-    assert 800 < alarm.row <= 810
+    rows = arma(3, [persistence])(rng, 1900)
+    rows = np.column_stack([rows, rows.sum(axis=1) + 0.05 * (np.arange(1900) >= 1800)])
+    rows[rng.random(rows.shape) < missing] = np.nan
+    (alarm,) = Monitor.fit(rows[:1000]).update(rows[1000:]).alarms
+    assert 800 < alarm.row <= 820
+
+
+@pytest.mark.parametrize("wanders", [False, True])
+def test_a_column_that_reports_in_few_rows_is_watched_at_its_own_pace(wanders):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(6000, 2))
+    rows[:, 1] = rows[:, 1].cumsum() / 3 if wanders else rows[:, 1]
+    rows[5700:, 1] += 15 if wanders else 2.5
+    rows[np.arange(6000) % 10 > 0, 1] = np.nan
+    (alarm,) = Monitor.fit(rows[:2000]).update(rows[2000:]).alarms
+    assert (alarm.change, alarm.columns[0].index) == ("location", 1)
+    assert 3700 < alarm.row <= 3850
+
+
+def test_outliers_in_the_reference_do_not_hide_a_step_in_wandering_columns():
+    rng = np.random.default_rng(0)
+    rows = with_outliers(rng, rng.normal(size=(1400, 1)).cumsum(axis=0) + 0.3 * rng.normal(size=(1400, 3)))
+    rows[1300:, 2] += 25
+    (alarm,) = Monitor.fit(rows[:1000]).update(rows[1000:]).alarms
+    assert 300 < alarm.row <= 310
 
 
 def test_charts_can_be_restricted_to_the_depth_statistics():

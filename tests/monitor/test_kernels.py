@@ -46,7 +46,9 @@ def test_oja_ranks_follow_the_volumes_of_all_simplices(d):
     rng = np.random.default_rng(d)
     reference, live = rng.normal(size=(2, 24, d))
     settings = MonitorSettings(d2_depth="oja")
-    lens, frame = fit_frame(reference, np.zeros(d, bool), rng.normal(size=(d, 8)), settings, rng)
+    lens, frame = fit_frame(
+        reference, np.zeros(d, bool), np.zeros(d, bool), rng.normal(size=(d, 8)), settings, rng
+    )
     window = _window.fresh_window(frame, 24)
     for slot, row in enumerate(live - lens.origin):
         _window.push(frame, window, row, slot)
@@ -133,7 +135,7 @@ def test_one_spike_makes_one_wild_row(fitted):
 def test_absent_cells_take_their_expected_values():
     rng = np.random.default_rng(0)
     reference = rng.normal(size=(200, 4)) @ rng.normal(size=(4, 4))
-    lens, _ = fit_frame(reference, np.zeros(4, bool), np.eye(4), MonitorSettings(), rng)
+    lens, _ = fit_frame(reference, np.zeros(4, bool), np.zeros(4, bool), np.eye(4), MonitorSettings(), rng)
     row, point = np.array([[1.0, np.nan, -2.0, np.nan]]), np.empty((1, 4))
     depth_points(lens, np.zeros(4), row, 0, point)
     covariance, here, gone = np.cov(reference, rowvar=False), [0, 2], [1, 3]
@@ -148,7 +150,9 @@ def test_scores_match_their_definitions():
     z, directions = 2 * rng.normal(size=(n, d)), rng.normal(size=(d, d))
     rows, places, width = z + 4 * (np.arange(n) > 50)[:, None], _scores.families(d), _scores.score_width(d)
     unscaled = np.zeros(width, np.float32), np.ones(width, np.float32)
-    scoring = _scores.Scoring(directions, np.zeros(d), np.zeros(d), np.ones(d), np.full(d, 5.0), *unscaled)
+    scoring = _scores.Scoring(
+        directions, np.zeros(d), np.zeros(d), np.zeros(d, bool), np.ones(d), np.full(d, 5.0), *unscaled
+    )
     filtered = _filter.Filtered(z, np.ones((n, d), bool), np.zeros((n, d)), np.zeros(n, np.int8))
     (scores,) = _scores.scores_in_chunks(scoring, rows, filtered, patience, 0.0, n)
     c = np.clip(z, -2.8, 2.8)
@@ -184,18 +188,22 @@ def test_accumulators_match_their_definitions():
     plan.slack[:], plan.caps[:] = 0.1, 6.0
     scores = rng.normal(0.2, 1.5, size=(300, len(plan.slack))).astype(np.float32)
     scores[:, _scores.families(d)["jump"]] **= 2
-    wild = rng.random(300) < 0.1
+    blank = rng.random(300) < 0.1
+    scores[blank] = 0
     out = np.empty((300, len(table)), np.float32)
-    _charts.accumulate(plan, _charts.fresh_sums(plan), scores, wild.astype(np.int8) * _filter.WILD, out)
+    _charts.accumulate(plan, _charts.fresh_sums(plan), scores, out)
     for line, found in zip(table, out.T, strict=True):
-        own, paused = scores[:, _scores.families(d)[line.family]], wild & (line.family != "wild")
+        own, paces = (
+            scores[:, _scores.families(d)[line.family]],
+            np.where(blank & (line.family != "wild"), 0.03, 1),
+        )
         signed = {_charts.DOWN: -own, _charts.EITHER: np.hstack([own, -own])}.get(line.method, own)
         if line.method == _charts.PEAK:
             expected = own.max(axis=1)
         elif line.method == _charts.LENGTH:
-            expected = naive.ewma_length(own, line.tuning, 0.1, paused)
+            expected = naive.ewma_length(own, line.tuning, 0.1, paces)
         else:
-            expected = naive.cusum(signed, line.tuning + 0.1, 6.0, paused)
+            expected = naive.cusum(signed, line.tuning + 0.1, 6.0, paces)
         assert_allclose(found, expected, atol=1e-4, err_msg=str(line))
 
 

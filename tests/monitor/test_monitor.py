@@ -206,6 +206,11 @@ def test_any_finite_rows_give_finite_results(seed):
     assert all(Alarm.from_dict(alarm.to_dict()) == alarm for alarm in update.alarms)
 
 
+def test_a_single_column_with_strong_spells_gets_finite_limits():
+    rows = np.random.default_rng(0).normal(size=400) * 1.05 ** (np.arange(400) % 200)
+    assert np.isfinite(Monitor.fit(rows).update(rows).windows.score).all()
+
+
 @pytest.mark.parametrize("d", [1, 2, 10])
 def test_scatter_is_unbiased_and_location_resists_outliers(d):
     rng = np.random.default_rng(d)

@@ -15,8 +15,8 @@ from depthwatch.monitor._incident import HEADROOM, Policy
 from depthwatch.monitor._misfit import allow_for_misfit
 from depthwatch.monitor._model import Fit, fit_model
 from depthwatch.monitor._panel import Design, Panel, fit_panel
-from depthwatch.monitor._replicas import Replicas, own_rows
-from depthwatch.monitor._scores import families, fit_tails
+from depthwatch.monitor._replicas import Replicas
+from depthwatch.monitor._scores import families, fit_tails, lasting_errors
 from depthwatch.monitor._sliding import Reporting
 from depthwatch.monitor.settings import MonitorSettings
 from depthwatch.scatter._depth_weights import full_weight_outlyingness
@@ -61,12 +61,12 @@ def fit_baseline(
     rows, patience = columns.scaled(reference), patience_for(false_alarm_every)
     fit = fit_model(rows, columns, patience)
     portrait = _portray(fit)
-    table = statistics(settings, d, n, portrait.wild_share)
-    errors = (rows - fit.filtered.forecasts)[own_rows(fit.model, fit.filtered)]
+    table = statistics(settings, d, n, portrait.wild_share, wandering=any(fit.structure.wandering))
+    errors = lasting_errors(rows, fit.filtered, fit.model.spread)
     design = Design(
         settings, table, patience, directions_for(settings, d, rng), fit_tails(errors, fit.floors)
     )
-    replicas = Replicas(fit, columns.constant, rng)
+    replicas = Replicas(fit, rows, columns.constant, rng)
     design = design._replace(weights=score_weights(design, replicas))
     limits = calibrate(design, replicas, false_alarm_every, rng)
     panel = fit_panel(design, fit, rows, rng)

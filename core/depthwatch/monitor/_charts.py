@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from depthwatch._compile import summing_kernel
 from depthwatch._inputs import Ints
-from depthwatch.monitor._filter import WILD
 from depthwatch.monitor._scores import STANDARDISED, Singles, families
 from depthwatch.monitor.settings import MonitorSettings
 
 # The share of wild rows that the promise allows for, beyond those of the reference.
 OUTLIER_ALLOWANCE = 0.05
+# A blank score (a wild row, a missing cell) is no evidence, so it hardly wears down what has built up.
+_BLANK_PACE = 0.03
 
 # Ways to accumulate: the largest CUSUM upwards, downwards or either way, the squared length
 # of an EWMA, or the largest score as it is. WINDOW statistics come from the sliding window.
@@ -49,7 +49,7 @@ class Statistic:
 class Plan(NamedTuple):
     """The statistics of scores, as the kernel takes them."""
 
-    layout: Ints  # [statistic]: method, first score, number of scores, place in the sums, skips wild rows
+    layout: Ints  # [statistic]: method, first score, number of scores, place in the sums, whether 0 is blank
     tuning: Singles
     slack: Singles  # [score]: how far its mean may stray unnoticed
     caps: Singles  # CUSUMs stop here, so that they come down soon after a change ends
@@ -60,7 +60,9 @@ def patience_for(false_alarm_every: int) -> int:
     return int(np.ceil(np.log(100 * false_alarm_every) / -np.log(OUTLIER_ALLOWANCE)))
 
 
-def statistics(settings: MonitorSettings, d: int, reference_rows: int, wild_share: float) -> list[Statistic]:
+def statistics(
+    settings: MonitorSettings, d: int, reference_rows: int, wild_share: float, *, wandering: bool = False
+) -> list[Statistic]:
     """Return the statistics of the chosen charts, with the window's ones last."""
     # A slower chart would mostly watch the error in the reference's own means.
     slow = float(np.clip(5 / np.sqrt(reference_rows), 0.12, 0.4))
@@ -71,7 +73,8 @@ def statistics(settings: MonitorSettings, d: int, reference_rows: int, wild_shar
         Statistic("column", "shift", EITHER, slow, 5, slow=True),
         Statistic("location", "innovation", LENGTH, 0.12, 6),
         Statistic("location", "innovation", LENGTH, slow / 6, 3, slow=True),
-        Statistic("level", "jump", PEAK, 0.0, 3),
+        # No other chart sees a step in a wandering column.
+        Statistic("level", "jump", PEAK, 0.0, 12 if wandering else 3),
         Statistic("scale", "radius", UP, float(np.clip(0.33 * np.sqrt(d), 0.35, 1.2)), 20),
         Statistic("scale", "radius", UP, slow * 1.5, 3, slow=True),
         Statistic("scale", "radius", DOWN, 0.35, 3),
@@ -79,7 +82,7 @@ def statistics(settings: MonitorSettings, d: int, reference_rows: int, wild_shar
         Statistic("scale", "size", DOWN, 0.3, 1),
         Statistic("correlation", "pair", EITHER, 0.36, 8),
         Statistic("correlation", "pair", LENGTH, 0.025, 2),
-        Statistic("dynamics", "lag", EITHER, 0.3, 3),
+        Statistic("dynamics", "lag", EITHER, 0.4, 3),
         Statistic("dynamics", "lag", LENGTH, 0.025, 1),
         Statistic("burst", "wild", UP, bernoulli_allowance(usual, 0.9), 2),
         Statistic("burst", "wild", UP, bernoulli_allowance(usual, usual + 0.2), 2),
@@ -120,31 +123,24 @@ def fresh_sums(plan: Plan) -> Singles:
 
 
 @summing_kernel
-def accumulate(plan: Plan, sums: Singles, scores: Singles, verdicts: NDArray[np.int8], out: Singles) -> None:
+def accumulate(plan: Plan, sums: Singles, scores: Singles, out: Singles) -> None:
     """Write each row's statistics to the first columns of `out`."""
-    zero = np.float32(0.0)
+    zero, one = np.float32(0.0), np.float32(1.0)
     # Floats that are not negative order as their bits do, and only an integer maximum is vectorised.
-    bits = sums.view(np.int32)
-    out_bits = out.view(np.int32)
+    bits, out_bits = sums.view(np.int32), out.view(np.int32)
     for s in range(len(plan.layout)):
-        method, tuning, cap, skips_wild = plan.layout[s, 0], plan.tuning[s], plan.caps[s], plan.layout[s, 4]
-        first, count, at = (
-            np.uint64(plan.layout[s, 1]),
-            np.uint64(plan.layout[s, 2]),
-            np.uint64(plan.layout[s, 3]),
-        )
+        method, tuning, cap = plan.layout[s, 0], plan.tuning[s], plan.caps[s]
+        first, count = np.uint64(plan.layout[s, 1]), np.uint64(plan.layout[s, 2])
+        at, idle = np.uint64(plan.layout[s, 3]), np.float32(_BLANK_PACE if plan.layout[s, 4] else 1.0)
         span = count + count if method == EITHER else count
-        sign = np.float32(-1.0 if method == DOWN else 1.0)
+        sign = -one if method == DOWN else one
         for t in range(len(scores)):
-            # A wild row is no evidence either way, so it must not wear down what has built up.
-            heed = np.float32(0.0 if skips_wild and verdicts[t] == WILD else 1.0)
             if method == LENGTH:
                 total = zero
                 for i in range(count):
-                    average = sums[at + i] + heed * tuning * (scores[t, first + i] - sums[at + i])
-                    sums[at + i] = average
-                    excess = max(abs(average) - plan.slack[first + i], zero)
-                    total += excess * excess
+                    score = scores[t, first + i]
+                    sums[at + i] += (one if score else idle) * tuning * (score - sums[at + i])
+                    total += max(abs(sums[at + i]) - plan.slack[first + i], zero) ** 2
                 out[t, s] = total
                 continue
             if method == PEAK:
@@ -152,11 +148,13 @@ def accumulate(plan: Plan, sums: Singles, scores: Singles, verdicts: NDArray[np.
                     sums[at + i] = scores[t, first + i]
             else:
                 for i in range(count):
-                    step = sign * scores[t, first + i] - tuning - plan.slack[first + i]
-                    sums[at + i] = min(max(sums[at + i] + heed * step, zero), cap)
+                    score = scores[t, first + i]
+                    step = sign * score - (one if score else idle) * (tuning + plan.slack[first + i])
+                    sums[at + i] = min(max(sums[at + i] + step, zero), cap)
                 for i in range(span - count):
-                    step = -scores[t, first + i] - tuning - plan.slack[first + i]
-                    sums[at + count + i] = min(max(sums[at + count + i] + heed * step, zero), cap)
+                    score = scores[t, first + i]
+                    step = -score - (one if score else idle) * (tuning + plan.slack[first + i])
+                    sums[at + count + i] = min(max(sums[at + count + i] + step, zero), cap)
             largest = np.int32(0)
             for i in range(span):
                 largest = max(largest, bits[at + i])

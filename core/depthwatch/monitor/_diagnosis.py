@@ -9,6 +9,7 @@ from depthwatch._inputs import Bools, Floats, Ints
 from depthwatch.monitor._baseline import Baseline
 from depthwatch.monitor._charts import OUTLIER_ALLOWANCE
 from depthwatch.monitor._filter import BLANK, WILD, filter_afresh
+from depthwatch.monitor._model import carry_forward
 from depthwatch.monitor._scores import families
 from depthwatch.monitor.results import Change
 
@@ -89,15 +90,13 @@ def diagnose(baseline: Baseline, rows: Floats, longest: int, fired: tuple[str, .
     if found.change in ("dynamics", "correlation") and _has_left_its_level(recent, found.length):
         found = _shift(recent)._replace(evidence=found.evidence)
     gross = recent.excess(recent.wild & ~recent.used)
-    run = int(np.argmin(np.append((recent.wild | ~recent.seen)[::-1], False)))
-    if "level" in fired:
-        run = max(run, baseline.panel.patience)
-    if gross.max() > found.evidence or (
-        "level" in fired and (found.change != "location" or found.length < run)
-    ):
-        step = _step(recent, min(run, longest)) if run >= 3 else None
-        if step is not None or gross.max() > _SIGNIFICANT:
-            return step or _scattered(recent, int(recent.lengths[gross.argmax()]))
+    if "level" in fired or gross.max() > found.evidence:
+        step = _latest_step(recent, longest, has_stepped="level" in fired)
+        if step is None and gross.max() > _SIGNIFICANT:
+            return _scattered(recent, int(recent.lengths[gross.argmax()]))
+        if step is not None:
+            began_earlier = found.change == "location" and found.length > step.length
+            return found if began_earlier and found.scores.argmax() == step.scores.argmax() else step
     if found.change == "scale" and recent.excess(recent.wild).max() > _SIGNIFICANT:
         # A wider spread shows in the rows between the wild ones too.
         between = recent.z[-found.length :][~recent.wild[-found.length :], found.scores.argmax()]
@@ -127,29 +126,22 @@ def _charged(ratio: Floats, parameters: int, choices: int = 1) -> Floats:
 def _shift(recent: _Recent) -> Diagnosis:
     portrait, panel, n = recent.baseline.portrait, recent.baseline.panel, recent.n[:, None]
     d = len(portrait.sd)
-    sums = recent.total(recent.z)
-    alone = np.abs(sums @ panel.scoring.directions) / np.sqrt(n)
+    sums, wandering = recent.total(recent.z), panel.lens.wandering
+    values = np.where(recent.used[:, None], recent.rows, np.nan)
+    reported = np.maximum(recent.total(~np.isnan(values)), 1.0)
     # The filter follows a wandering column's slope, so its climb is read from the moves themselves.
-    wandering = panel.lens.wandering
-    moves = (
-        np.diff(np.where(recent.used[:, None], recent.rows, np.nan), axis=0, prepend=np.nan)
-        - recent.model.drift
-    )
-    climbed = (
-        np.abs(recent.total(np.nan_to_num(moves)))
-        / np.sqrt(n)
-        / np.where(wandering, panel.scoring.climb_unit, 1)
-    )
-    alone = np.where(wandering, climbed, alone)
+    clock = np.cumsum(~(panel.lens.sparse & np.isnan(recent.rows)), axis=0)
+    moves = np.diff(carry_forward(values - recent.model.drift * clock), axis=0, prepend=np.nan)
+    climbed = np.abs(recent.total(np.nan_to_num(moves))) / np.where(wandering, panel.scoring.climb_unit, 1)
+    alone = np.where(wandering, climbed, np.abs(sums @ panel.scoring.directions)) / np.sqrt(reported)
     evidence = np.maximum(
         _charged(alone.max(axis=1) ** 2 / 2, 1, d), _charged(np.sum(sums**2 / n, axis=1) / 2, d) - 1
     )
     # `alone` can point at a column that stayed put while its partners moved, so plain levels count too.
-    levels = np.where(recent.used[:, None], np.nan_to_num(recent.rows - portrait.level), 0.0)
     memory = np.clip(portrait.autocorrelation, 0.0, 0.999)
-    independent = np.maximum(n * (1 - memory) / (1 + memory), 1.0)
-    moved = np.abs(recent.total(levels)) / n * np.sqrt(independent) / np.maximum(portrait.sd, 1e-12)
-    plain = np.where(wandering, climbed, moved)
+    independent = np.maximum(reported * np.where(panel.lens.sparse, 1.0, (1 - memory) / (1 + memory)), 1.0)
+    moved = np.abs(recent.total(np.nan_to_num(values - portrait.level))) / reported
+    plain = np.where(wandering, alone, moved * np.sqrt(independent) / np.maximum(portrait.sd, 1e-12))
     return recent.best(
         "location", evidence, np.sqrt(0.7 * plain**2 + 0.3 * np.minimum(alone, 2 * plain) ** 2)
     )
@@ -222,9 +214,21 @@ def _dynamics(recent: _Recent) -> Diagnosis:
 
 def _away(recent: _Recent, length: int) -> Floats:
     """Return how far the last rows lie from where each column was."""
-    level = recent.baseline.portrait.level
-    before = np.where(recent.model.persistence > 0.25, level_before(recent.rows, length, level), level)
-    return np.nan_to_num(recent.rows[-length:] - before)
+    level, rows = recent.baseline.portrait.level, carry_forward(recent.rows)
+    before = np.where(recent.model.persistence > 0.25, level_before(rows, length, level), level)
+    away: Floats = np.where(np.isnan(recent.rows[-length:]).all(axis=0), 0.0, rows[-length:] - before)
+    return away
+
+
+def _latest_step(recent: _Recent, longest: int, *, has_stepped: bool) -> Diagnosis | None:
+    """Return the step that the closing run of wild rows, or the level chart's last few rows, have made."""
+    patience = recent.baseline.panel.patience
+    run = int(np.argmin(np.append((recent.wild | ~recent.seen)[::-1], False)))
+    # A sparse column's last few reports reach further back.
+    reports = (np.flatnonzero(~np.isnan(column[::-1])) + 1 for column in recent.rows.T[recent.model.sparse])
+    lengths = [max(run, patience * has_stepped), *(int(back[:patience][-1]) for back in reports if len(back))]
+    steps = filter(None, (_step(recent, min(length, longest)) for length in lengths if length >= 3))
+    return max(steps, key=lambda step: step.scores.max(), default=None)
 
 
 def _step(recent: _Recent, length: int) -> Diagnosis | None:

@@ -47,7 +47,7 @@ def estimate(structure: Structure, rows: Floats, usable: Bools, floors: Floats) 
         np.add.at(coefficients[j], plus[1:], combination[1:])
         np.subtract.at(coefficients[j], minus[minus != NOTHING], combination[minus != NOTHING])
     unsettled = np.var(table[:d] - table[-d:], axis=1) / 2
-    return _assemble(coefficients, intercept, sd, drift, echo, unsettled)
+    return _assemble(coefficients, intercept, sd, drift, echo, unsettled, np.isnan(rows).sum(axis=0) > 0)
 
 
 def optimism_of(structure: Structure, usable: Bools) -> Floats:
@@ -99,7 +99,13 @@ def _echo_errors(residuals: Floats, echoes: Floats) -> Floats:
 
 
 def _assemble(
-    coefficients: Floats, intercept: Floats, sd: Floats, drift: Floats, echo: Floats, unsettled: Floats
+    coefficients: Floats,
+    intercept: Floats,
+    sd: Floats,
+    drift: Floats,
+    echo: Floats,
+    unsettled: Floats,
+    sparse: Bools,
 ) -> Model:
     """Build a model, as yet without cuts, from its [column][source] coefficients."""
     d = len(sd)
@@ -121,6 +127,7 @@ def _assemble(
         drift=drift,
         echo=echo,
         unsettled=unsettled,
+        sparse=sparse,
         warm_up=np.maximum(slot_in_use.max(axis=0), reach),
         cuts=np.full(2, np.inf),
     )

@@ -42,6 +42,7 @@ class Model(NamedTuple):
         Floats  # [0] the share of the lean that lasts a row, [1] of an error that joins it, [2] its variance
     )
     unsettled: Floats  # the error variance of a column's slow averages when they start
+    sparse: Bools  # these columns report in few rows, and their past is their own last reports
     warm_up: Ints  # the rows needed before a column can be forecast
     cuts: Floats  # a row is wild beyond this squared radius, or with one innovation beyond this size
 
@@ -97,7 +98,7 @@ def filter_rows(model: Model, state: FilterState, rows: Floats, patience: int, o
     d = rows.shape[1]
     work = np.zeros((5, d))
     intercept, scratch, rival, no_shock, variances = work[0], work[1], work[2], work[3], work[4]
-    absent = np.empty(d, np.int64)
+    absent, resting = np.empty(d, np.int64), np.empty(d, np.bool_)
     factor = np.empty((d, d))
     for t in range(len(rows)):
         row, z, forecast, solid = rows[t], out.innovations[t], out.forecasts[t], out.solid[t]
@@ -105,6 +106,7 @@ def filter_rows(model: Model, state: FilterState, rows: Floats, patience: int, o
         for j in range(d):
             if row[j] == row[j] and gap[j] > LAGS:
                 age[j] = 0
+            resting[j] = model.sparse[j] and row[j] != row[j]
             intercept[j] = model.intercept[j] + lean[0, j]
             lean[1, j] = lean[1, j] if lean[1, j] >= 0 else model.echo[2, j]
             solid[j] = row[j] == row[j] and age[j] >= model.warm_up[j]
@@ -138,16 +140,18 @@ def filter_rows(model: Model, state: FilterState, rows: Floats, patience: int, o
         out.verdicts[t] = BLANK if n_absent == d else verdict
 
         # Track 0 believes only ordinary rows. If neither track fits for long, both start again.
-        apart[0] = 0 if verdict == ORDINARY else apart[0] + 1
+        if n_absent < d:
+            apart[0] = 0 if verdict == ORDINARY else apart[0] + 1
+        is_new = apart[0] == 1 and verdict != ORDINARY
         restart = apart[0] >= 2 * patience
-        for i in range(d, SLOTS * d if apart[0] == 1 else 0):
+        for i in range(d, SLOTS * d if is_new else 0):
             tracks[1, i], doubts[1, i] = tracks[0, i], doubts[0, i]
         for j in range(d):
             present = row[j] == row[j]
             if verdict == FOLLOWED:
                 z[j] = rival[j]
             lasting, joining = model.echo[0, j], model.echo[1, j]
-            if joining:
+            if joining and not resting[j]:
                 # A Kalman step, so that the lean is found quickly after a start or a gap.
                 pull = (
                     (joining * sd[j] ** 2 + lasting * lean[1, j]) / np.sqrt(variances[j])
@@ -170,7 +174,8 @@ def filter_rows(model: Model, state: FilterState, rows: Floats, patience: int, o
                     doubts[track, j] = model.spread[j] ** 2 + model.persistence[j] * doubts[track, d + j]
             if present and (not solid[j] or (gap[j] and model.warm_up[j])):
                 forecast[j] = np.nan
-            gap[j] = 0 if present else gap[j] + 1
+            forecast[j] = forecast[j] if present else tracks[0, j]
+            gap[j] = 0 if present or resting[j] else gap[j] + 1
         for i in range(n_absent if verdict == ORDINARY else 0):
             # What other columns tell of an absent cell narrows the doubt about it, and spoils their scale.
             j = absent[i]
@@ -180,10 +185,10 @@ def filter_rows(model: Model, state: FilterState, rows: Floats, patience: int, o
             for k in range(d):
                 solid[k] &= model.now[j, k] ** 2 < 0.05 * model.precision[j, j]
         for track in range(2 if apart[0] else 1):
-            remember(tracks[track], age, model.drift)
-            _remember_doubts(doubts[track], age, model.unsettled)
+            remember(tracks[track], age, resting, model.drift)
+            _remember_doubts(doubts[track], age, resting, model.unsettled)
         for j in range(d):
-            age[j] += age[j] > 0 or row[j] == row[j]
+            age[j] += (age[j] > 0 and not resting[j]) or row[j] == row[j]
         if restart or (verdict == FOLLOWED and apart[0] >= patience):
             for i in range(SLOTS * d):
                 tracks[0, i], doubts[0, i] = tracks[1, i], doubts[1, i]
@@ -196,7 +201,7 @@ def generate_rows(model: Model, memory: Floats, innovations: Floats) -> Floats:
     starts, sources, weights, _, sd = model[:5]
     intercept = model.intercept.copy()
     rows = np.empty_like(innovations)
-    age = np.full(len(sd), 1 << 30, np.int64)
+    age, resting = np.full(len(sd), 1 << 30, np.int64), np.zeros(len(sd), np.bool_)
     for t in range(len(rows)):
         _next_row(starts, sources, weights, intercept, sd, memory, innovations[t])
         for j in range(len(sd)):
@@ -206,32 +211,35 @@ def generate_rows(model: Model, memory: Floats, innovations: Floats) -> Floats:
                 + model.echo[1, j] * sd[j] * innovations[t, j]
             )
             intercept[j] = model.intercept[j] + lean
-        remember(memory, age, model.drift)
+        remember(memory, age, resting, model.drift)
     return rows
 
 
 @kernel
 def memories(rows: Floats, drift: Floats) -> Floats:
-    """Return the memory at each of the rows, which have no missing cells, as [source][row]."""
+    """Return the memory at each of the rows as [source][row]. A column rests where it is NaN."""
     n, d = rows.shape
     table = np.empty((SLOTS * d, n))
     memory = np.zeros(SLOTS * d)
-    age = np.zeros(d, np.int64)
+    age, resting = np.full(d, -1, np.int64), np.empty(d, np.bool_)
     for t in range(n):
         for j in range(d):
-            memory[j] = rows[t, j]
-            age[j] = t
+            resting[j] = rows[t, j] != rows[t, j]
+            memory[j] = memory[j] if resting[j] else rows[t, j]
+            age[j] += not resting[j]
         for i in range(len(memory)):
             table[i, t] = memory[i]
-        remember(memory, age, drift)
+        remember(memory, age, resting, drift)
     return table
 
 
 @kernel
-def remember(memory: Floats, age: Ints, drift: Floats) -> None:
+def remember(memory: Floats, age: Ints, resting: Bools, drift: Floats) -> None:
     """Move the current row into the past."""
     d = len(age)
     for j in range(d):
+        if resting[j]:
+            continue
         value = memory[j]
         for lag in range(LAGS, 0, -1):
             memory[lag * d + j] = memory[(lag - 1) * d + j] if age[j] else value
@@ -272,10 +280,13 @@ def _next_row(
 
 
 @kernel
-def _remember_doubts(doubts: Floats, age: Ints, unsettled: Floats) -> None:
+def _remember_doubts(doubts: Floats, age: Ints, resting: Bools, unsettled: Floats) -> None:
     """Move error variances into the past, as `remember` moves the values."""
     d = len(age)
     for j in range(d):
+        if resting[j]:
+            doubts[j] = 0.0
+            continue
         for lag in range(LAGS, 0, -1):
             doubts[lag * d + j] = doubts[(lag - 1) * d + j]
         for slow in range(len(SLOW_WEIGHTS)):

@@ -38,6 +38,7 @@ class Lens(NamedTuple):
     """How scaled rows become the points whose depth is taken."""
 
     wandering: Bools  # these columns enter as their differences
+    sparse: Bools  # these hold their last value
     origin: Floats
     precision: Floats
     stand_ins: Floats  # the reference window's points, from which missing cells are borrowed
@@ -56,7 +57,12 @@ def directions_for(settings: MonitorSettings, d: int, rng: np.random.Generator) 
 
 
 def fit_frame(
-    mended: Floats, wandering: Bools, directions: Floats, settings: MonitorSettings, rng: np.random.Generator
+    mended: Floats,
+    wandering: Bools,
+    sparse: Bools,
+    directions: Floats,
+    settings: MonitorSettings,
+    rng: np.random.Generator,
 ) -> tuple[Lens, Frame]:
     """Whiten by the reference, whose outliers are mended, and spread the reference window evenly over it."""
     points = np.where(wandering, np.diff(mended, axis=0, prepend=mended[:1]), mended)[int(wandering.any()) :]
@@ -71,7 +77,7 @@ def fit_frame(
     rank_by = _RANK_BY[depth_name(settings, len(origin))]
     planes = _simplex_planes(sample, whitener, rng) if rank_by == OJA else np.zeros((len(origin) + 1, 0))
     frame = frame_of(sample, whitener @ directions, planes, rank_by, settings.d1_threshold)
-    return Lens(wandering, origin, whitener @ whitener.T, sample), frame
+    return Lens(wandering, sparse, origin, whitener @ whitener.T, sample), frame
 
 
 def frame_of(sample: Floats, directions: Floats, planes: Floats, rank_by: int, threshold: float) -> Frame:
@@ -148,8 +154,9 @@ def depth_points(lens: Lens, previous: Floats, rows: Floats, count: int, out: Fl
     for t in range(len(rows)):
         n_absent = 0
         for j in range(d):
-            out[t, j] = rows[t, j] - (previous[j] if lens.wandering[j] else 0.0) - lens.origin[j]
-            previous[j] = rows[t, j]
+            value = previous[j] if lens.sparse[j] and rows[t, j] != rows[t, j] else rows[t, j]
+            out[t, j] = value - (previous[j] if lens.wandering[j] else 0.0) - lens.origin[j]
+            previous[j] = value
             if out[t, j] != out[t, j]:
                 absent[n_absent] = j
                 n_absent += 1

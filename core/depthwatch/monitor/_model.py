@@ -24,6 +24,9 @@ _QUANTUM_SHARE = 0.4
 _FINEST = 1e-3
 _FEW_TERMS = 8
 _FOLDS = 4
+# A column missing from more than this share of the reference reports at a slower pace of its own.
+_SPARSE = 0.4
+_ENOUGH_COMPLETE = 0.3
 
 
 class Fit(NamedTuple):
@@ -39,43 +42,50 @@ class Fit(NamedTuple):
 
 def fit_model(rows: Floats, columns: Columns, patience: int) -> Fit:
     """Alternate between fitting the rows that look ordinary and judging the rows by the fit."""
-    missing = np.isnan(rows)
+    resting = np.isnan(rows) & (np.isnan(rows).mean(axis=0) > _SPARSE)
     suspect = _suspect_rows(rows)
-    mended = _carry_forward(np.where(suspect[:, None], np.nan, rows))
+    mended = carry_forward(np.where(suspect[:, None], np.nan, rows))
     moves = np.sqrt(np.mean(np.diff(mended, axis=0) ** 2, axis=0))
     floors = np.maximum(_QUANTUM_SHARE * columns.quantum, _FINEST * np.clip(moves, 1e-6, 1.0))
     floors[columns.constant] = 1.0
+    # Guessed cells blur the ties between columns, so rows with any are left out if enough others remain.
+    gappy = np.any(np.isnan(rows) & ~resting, axis=1)
+    gappy &= np.mean(~gappy[1:] & ~gappy[:-1]) > _ENOUGH_COMPLETE
     wild = replaced = suspect
     for _ in range(3):
-        usable = _usable(missing | columns.constant, wild, replaced)
-        structure = choose_structure(mended, usable, columns.constant)
-        model = estimate(structure, mended, usable, floors)
-        model, filtered = _with_cuts(model, rows, patience, columns.constant)
+        usable = _usable(np.isnan(rows) | columns.constant, wild | gappy, replaced | gappy)
+        timed = np.where(resting, np.nan, mended)
+        structure = choose_structure(timed, usable, columns.constant)
+        model, filtered = _with_cuts(
+            estimate(structure, timed, usable, floors), rows, patience, columns.constant
+        )
         wild, replaced = filtered.verdicts == WILD, passing_outliers(filtered)
-        mended = _carry_forward(np.where(missing | replaced[:, None], filtered.forecasts, rows))
+        mended = _mend(rows, filtered, resting)
     optimism = optimism_of(structure, usable)
     if len(structure.plus) > _FEW_TERMS:
-        optimism = np.maximum(
-            optimism, _searched_optimism(mended, usable, columns.constant, floors, patience)
-        )
+        optimism = np.maximum(optimism, _searched_optimism(timed, usable, columns.constant, floors, patience))
     return Fit(structure, model, floors, filtered, mended, optimism)
 
 
 def refit_model(fit: Fit, rows: Floats, constant: Bools, patience: int) -> Fit:
-    """Estimate the same terms from other rows, which the fitted model is close enough to vet."""
-    vetted = filter_afresh(fit.model, rows, patience)
-    wild, replaced = vetted.verdicts == WILD, passing_outliers(vetted)
-    mended = np.where(replaced[:, None] & ~np.isnan(vetted.forecasts), vetted.forecasts, rows)
-    usable = _usable(np.broadcast_to(constant, rows.shape), wild, replaced)
-    model = estimate(fit.structure, mended, usable, fit.floors)._replace(cuts=fit.model.cuts)
-    return Fit(
-        fit.structure,
-        model,
-        fit.floors,
-        filter_afresh(model, rows, patience),
-        mended,
-        optimism_of(fit.structure, usable),
-    )
+    """Estimate the same terms from other rows, which the fitted model is close enough to vet.
+
+    Only sparse columns may have missing cells.
+    """
+    vetted, resting = filter_afresh(fit.model, rows, patience), np.isnan(rows)
+    mended = _mend(rows, vetted, resting)
+    usable = _usable(resting | constant, vetted.verdicts == WILD, passing_outliers(vetted))
+    model = estimate(fit.structure, np.where(resting, np.nan, mended), usable, fit.floors)
+    model = model._replace(cuts=fit.model.cuts)
+    filtered = filter_afresh(model, rows, patience)
+    return Fit(fit.structure, model, fit.floors, filtered, mended, optimism_of(fit.structure, usable))
+
+
+def _mend(rows: Floats, filtered: Filtered, resting: Bools) -> Floats:
+    """Put forecasts in place of outliers and missing cells; a sparse column holds its last value."""
+    unknown = np.isnan(rows) | passing_outliers(filtered)[:, None]
+    mended = np.where(resting, np.nan, np.where(unknown, filtered.forecasts, rows))
+    return carry_forward(mended) if np.isnan(mended).any() else mended
 
 
 def passing_outliers(filtered: Filtered) -> Bools:
@@ -130,7 +140,7 @@ def _gross(sizes: Floats) -> float:
 
 def _suspect_rows(rows: Floats) -> Bools:
     """Without a model yet, suspect the rows far from the centre and those far from their neighbours."""
-    held = _carry_forward(rows)
+    held = carry_forward(rows)
     padded = np.pad(held, ((2, 2), (0, 0)), mode="reflect")
     neighbours = np.median([padded[:-4], padded[1:-3], padded[3:-1], padded[4:]], axis=0)
     spikes = held - neighbours
@@ -142,7 +152,7 @@ def _suspect_rows(rows: Floats) -> Bools:
     return suspect
 
 
-def _carry_forward(rows: Floats) -> Floats:
+def carry_forward(rows: Floats) -> Floats:
     """Fill each missing cell from the last value above it, or else the first below it."""
     known = ~np.isnan(rows)
     last = np.maximum.accumulate(np.where(known, np.arange(len(rows))[:, None], known.argmax(axis=0)), axis=0)

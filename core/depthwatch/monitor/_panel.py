@@ -64,7 +64,7 @@ def fit_panel(design: Design, fit: Fit, rows: Floats, rng: np.random.Generator) 
     settings, table, wandering = design.settings, design.table, fit.structure.wandering
     scoring = fit_scoring(fit, rows, design.patience, design.tails)
     scoring.inverse_spread[:] *= design.weights
-    lens, frame = fit_frame(fit.mended, wandering, design.directions, settings, rng)
+    lens, frame = fit_frame(fit.mended, wandering, fit.model.sparse, design.directions, settings, rng)
     points = np.empty_like(rows)
     depth_points(lens, np.full(len(wandering), np.nan), fit.mended, 0, points)
     lengths = (settings.window, *settings.extra_windows)
@@ -120,7 +120,7 @@ class Run:
         filtered, scores, statistics, points = self._room_for_one if n == 1 else self._room(n)
         filter_rows(panel.model, self.filter, rows, panel.patience, filtered)
         score_rows(panel.scoring, self.scores, rows, filtered, 0.0, scores)
-        accumulate(panel.plan, self.sums, scores, filtered.verdicts, statistics)
+        accumulate(panel.plan, self.sums, scores, statistics)
         depth_points(panel.lens, self.previous, rows, self.count, points)
         room = reports or self._no_room
         for chart, window in zip(panel.window_charts, self.windows, strict=True):

@@ -6,7 +6,8 @@ from depthwatch._inputs import Bools, Floats
 from depthwatch.monitor._charts import OUTLIER_ALLOWANCE
 from depthwatch.monitor._equations import coefficients_of, sparse_terms
 from depthwatch.monitor._filter import BLANK, LAGS, SLOTS, WILD, Filtered, Model, generate_rows, memories
-from depthwatch.monitor._model import Fit, passing_outliers, refit_model
+from depthwatch.monitor._model import Fit, refit_model
+from depthwatch.monitor._scores import lasting_errors
 from depthwatch.monitor._volatility import add_volatility, split_volatility
 
 _BURN_IN = 100
@@ -15,22 +16,27 @@ _LONGEST_REFERENCE = 4000
 _OUTLIER_MEAN, _OUTLIER_SD = 10.0, 5.0
 
 
-def own_rows(model: Model, filtered: Filtered) -> Bools:
-    """Return the rows whose innovations belong to the process: its heavy tails, but not gross outliers."""
-    radii = np.sum(filtered.innovations**2, axis=1)
-    gross = passing_outliers(filtered) & (radii > 4 * model.cuts[0])
-    own: Bools = ~gross & (filtered.verdicts != BLANK)
+def _own_rows(model: Model, filtered: Filtered, errors: Floats) -> Bools:
+    """Return the rows whose innovations belong to the process: its heavy tails, but not its outliers.
+
+    Fed to a persistent column, an outlier would become a lasting step.
+    """
+    is_far = np.sum(filtered.innovations**2, axis=1) > 4 * model.cuts[0]
+    has_lasted = ~np.any(np.isnan(errors) & filtered.solid, axis=1)
+    outliers = (filtered.verdicts == WILD) & ~has_lasted & (is_far | (model.persistence.max() > 0.25))
+    own: Bools = ~outliers & (filtered.verdicts != BLANK)
     return own
 
 
 class Replicas:
     """A source of simulated references and of the live rows that follow them."""
 
-    def __init__(self, fit: Fit, constant: Bools, rng: np.random.Generator) -> None:
+    def __init__(self, fit: Fit, rows: Floats, constant: Bools, rng: np.random.Generator) -> None:
         self._rng, self._constant = rng, constant
         self.reference_rows = min(len(fit.mended), _LONGEST_REFERENCE)
+        self._resting = np.isnan(rows) & fit.model.sparse
         filtered = fit.filtered
-        kept = own_rows(fit.model, filtered)
+        kept = _own_rows(fit.model, filtered, lasting_errors(rows, filtered, fit.model.spread))
         self._gross_share = float(np.mean((filtered.verdicts == WILD) & ~kept))
         pool = _complete(filtered.innovations[kept], filtered.solid[kept], rng)
         # Outliers that passed for tails must not give the process a drift that it does not have.
@@ -57,6 +63,9 @@ class Replicas:
         sizes = rng.normal(_OUTLIER_MEAN, _OUTLIER_SD, (int(hit.sum()), rows.shape[1]))
         rows[hit] += sizes * self._source.spread * rng.choice([-1.0, 1.0], rows.shape[1])
         rows[:, self._constant] = 0.0
+        for j in np.flatnonzero(self._source.sparse):
+            reports = ~np.resize(self._resting[-reference_rows:, j], len(rows))
+            rows[reports, j], rows[~reports, j] = rows[: reports.sum(), j].copy(), np.nan
         reference = rows[:reference_rows]
         return refit_model(self._fit, reference, self._constant, patience), reference, rows[reference_rows:]
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from depthwatch._compile import kernel
-from depthwatch._inputs import Floats
+from depthwatch._inputs import Bools, Floats
 from depthwatch.monitor._equations import lasting_effects
 from depthwatch.monitor._filter import BLANK, WILD, Filtered
 from depthwatch.monitor._model import Fit
@@ -35,6 +35,7 @@ class Scoring(NamedTuple):
     directions: Floats  # [innovation][column]: unit directions in which a shift of each column shows
     climb_unit: Floats  # a wandering column's shift is its move from row to row in this unit; else 0
     drift: Floats
+    sparse: Bools
     tail_scale: Floats  # each column's forecast errors as a Student t: its scale
     tail_degrees: Floats  # and its degrees of freedom
     mean: Singles
@@ -88,12 +89,14 @@ def fit_scoring(fit: Fit, rows: Floats, patience: int, tails: tuple[Floats, Floa
     lengths = np.linalg.norm(effects, axis=1)
     directions = np.ascontiguousarray(effects.T / np.maximum(lengths, 1e-300))
     # Noise on top of a wandering column does not make its slope any surer than a random walk's would be.
-    ordinary = filtered.verdicts != WILD
-    moves = np.diff(rows, axis=0)[ordinary[1:] & ordinary[:-1]] - model.drift
-    move_sd = np.sqrt(np.nansum(moves**2, axis=0) / np.maximum(np.sum(~np.isnan(moves), axis=0), 1))
+    move_sd = np.zeros(d)
+    for j in np.flatnonzero(wandering):
+        values = np.where(filtered.verdicts == WILD, np.nan, rows[:, j])
+        moves = np.diff(values[~np.isnan(rows[:, j])] if model.sparse[j] else values) - model.drift[j]
+        move_sd[j] = np.sqrt(np.nansum(moves**2) / max(np.sum(~np.isnan(moves)), 1))
     climb_unit = wandering * np.maximum(move_sd, 1 / np.maximum(lengths, 1e-3))
     unscaled = np.zeros(width, np.float32), np.ones(width, np.float32)
-    raw = Scoring(directions, climb_unit, model.drift, *tails, *unscaled)
+    raw = Scoring(directions, climb_unit, model.drift, model.sparse, *tails, *unscaled)
 
     sums = np.zeros((3, width))
     for scores in scores_in_chunks(raw, rows, filtered, patience, np.nan, chunk_rows(d)):
@@ -146,6 +149,19 @@ def slow_variances(scoring: Scoring, rows: Floats, filtered: Filtered, patience:
         whole = scores[: len(scores) // span * span].reshape(-1, span, width)
         total += np.sum(whole.sum(axis=1) ** 2, axis=0)
     return total / (span * max(blocks, 1))
+
+
+def lasting_errors(rows: Floats, filtered: Filtered, spread: Floats) -> Floats:
+    """Return the forecast errors, with NaN for the large ones that the next rows did not keep to."""
+    errors = rows - filtered.forecasts
+    errors[1:][filtered.verdicts[:-1] == WILD] = np.nan
+    for error, column, forecasts, usual in zip(errors.T, rows.T, filtered.forecasts.T, spread, strict=True):
+        known = np.flatnonzero(~np.isnan(column))
+        for t in np.flatnonzero(np.abs(error) > 3 * usual):
+            following = column[known[np.searchsorted(known, t) + 1 :][:3]]
+            if len(following) < 3 or np.min((following - forecasts[t]) / error[t]) < 0.4:
+                error[t] = np.nan
+    return errors
 
 
 def fit_tails(errors: Floats, least_scale: Floats) -> tuple[Floats, Floats]:
@@ -221,7 +237,9 @@ def score_rows(
             at += last - first
 
         for j in range(d):
-            previous[j] = now[j]
+            previous[j], score[at + j] = now[j], 0.0
+            if scoring.sparse[j] and rows[t, j] != rows[t, j]:
+                continue
             for back in range(depth - 1, 0, -1):
                 for layer in range(3):
                     recent[layer, back, j] = recent[layer, back - 1, j]

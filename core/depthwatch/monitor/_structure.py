@@ -38,19 +38,25 @@ def term_values(table: Floats, plus: Ints, minus: Ints) -> Floats:
 
 def typical_climb(rows: Floats, wandering: Bools) -> Floats:
     """Return each wandering column's mean change per row, and 0 for the others."""
-    few = min(5, len(rows) // 2)
-    rise = np.median(rows[-few:], axis=0) - np.median(rows[:few], axis=0)
-    return np.where(wandering, rise / (len(rows) - few), 0.0)
+    climbs = np.zeros(rows.shape[1])
+    for j in np.flatnonzero(wandering):
+        values = rows[~np.isnan(rows[:, j]), j]
+        few = min(5, len(values) // 2)
+        climbs[j] = (np.median(values[-few:]) - np.median(values[:few])) / (len(values) - few)
+    return climbs
 
 
 def choose_structure(rows: Floats, usable: Bools, constant: Bools) -> Structure:
-    """Select terms for each column by BIC, from complete `rows`; `usable` cells may be targets."""
-    d = rows.shape[1]
+    """Select terms for each column by BIC, from rows in which only sparse columns are NaN.
+
+    `usable` cells may be targets. Sparse columns take no part in each other's equations or the rest's.
+    """
+    d, sparse = rows.shape[1], np.isnan(rows).sum(axis=0) > 0
     table = memories(rows, np.zeros(d))
     wandering = np.array([not constant[j] and _wanders(table, j, d, usable[:, j]) for j in range(d)])
     table = memories(rows, typical_climb(rows, wandering))
 
-    shared_plus, shared_minus = _shared_terms(wandering, constant)
+    shared_plus, shared_minus = _shared_terms(wandering, constant | sparse)
     anywhere = usable.any(axis=1)
     shared = _centred(term_values(table, shared_plus, shared_minus)[:, anywhere])
     shared_gram = shared @ shared.T
@@ -67,11 +73,14 @@ def choose_structure(rows: Floats, usable: Bools, constant: Bools) -> Structure:
 
         # Of the current row only earlier columns are known; a column's own past is in `own` already.
         n = int(kept.sum())
-        allowed = (shared_plus % d != j) & ((shared_plus >= d) | (shared_plus < j))
+        allowed = ~sparse[j] & (shared_plus % d != j) & ((shared_plus >= d) | (shared_plus < j))
         search_cost = np.log(max(n, 2)) + 2 * np.log(max(1.0, allowed.sum() / 3))
         penalty = np.concatenate([_own_penalty(len(plus), n), np.where(allowed, search_cost, np.inf)])
         plus, minus = np.concatenate([plus, shared_plus]), np.concatenate([minus, shared_minus])
-        chosen = [] if constant[j] else _select(gram, penalty, n)
+        # Starting from its own past, a column tied to the others' levels would never find that tie.
+        tie, _ = _select(gram, np.where((plus < d) & (minus == NOTHING), penalty, np.inf), n, [])
+        tried = [_select(gram, penalty, n, start) for start in ([[], tie] if tie else [[]])]
+        chosen = [] if constant[j] else min(tried, key=lambda found: found[1])[0]
         chosen_plus.append(plus[chosen])
         chosen_minus.append(minus[chosen])
     starts = np.cumsum([0, *map(len, chosen_plus)])
@@ -86,10 +95,10 @@ def _own_terms(j: int, d: int, wandering: bool) -> tuple[Ints, Ints]:
     return sources, np.full(SLOTS, NOTHING)
 
 
-def _shared_terms(wandering: Bools, constant: Bools) -> tuple[Ints, Ints]:
+def _shared_terms(wandering: Bools, apart: Bools) -> tuple[Ints, Ints]:
     """Return what a column offers the others: its present and previous change and, if it has one, level."""
     d = len(wandering)
-    moving, steady = np.flatnonzero(~constant), np.flatnonzero(~constant & ~wandering)
+    moving, steady = np.flatnonzero(~apart), np.flatnonzero(~apart & ~wandering)
     plus = np.concatenate([steady, steady + d, moving, moving + d])
     minus = np.concatenate([np.full(2 * len(steady), NOTHING), moving + d, moving + 2 * d])
     return plus, minus
@@ -109,7 +118,7 @@ def _wanders(table: Floats, j: int, d: int, usable: Bools) -> bool:
         return False
     own = _centred(table[j::d][:, usable])
     gram = own @ own.T
-    chosen = _select(gram, _own_penalty(SLOTS, n), n)
+    chosen, _ = _select(gram, _own_penalty(SLOTS, n), n, [])
     if not chosen:
         return False
     inverse = np.linalg.pinv(gram[np.ix_(chosen, chosen)], hermitian=True)
@@ -123,13 +132,13 @@ def _centred(values: Floats) -> Floats:
     return centred
 
 
-def _select(gram: Floats, penalty: Floats, n: int) -> list[int]:
-    """Stepwise regression of variable 0 on the others, from their cross-products over n rows."""
+def _select(gram: Floats, penalty: Floats, n: int, start: list[int]) -> tuple[list[int], float]:
+    """Regress variable 0 stepwise on the others, from cross-products over n rows. Return them and the BIC."""
     negligible = 1e-10 * np.diag(gram) + 1e-300
-    chosen: list[int] = []
+    chosen = list(start)
     for _ in range(2 * _MOST_TERMS):
         rows = gram[chosen]
-        inverse = np.linalg.inv(rows[:, chosen])
+        inverse = np.linalg.inv(rows[:, chosen] + np.diag(negligible[chosen] / 100))
         fits = inverse @ rows
         unexplained = np.diag(gram) - np.sum(rows * fits, axis=0)
         error = max(unexplained[0], 0.0) + negligible[0]
@@ -145,4 +154,4 @@ def _select(gram: Floats, penalty: Floats, n: int) -> list[int]:
         if gain.max() <= 0:
             break
         chosen.append(int(gain.argmax()))
-    return sorted(chosen)
+    return sorted(chosen), float(n * np.log(error) + penalty[chosen].sum())

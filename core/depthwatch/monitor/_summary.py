@@ -136,6 +136,6 @@ def _break_in(series: Floats) -> int:
 
 def _long_run_sd(values: Floats, spans: Sequence[int]) -> float:
     sums = np.concatenate([[0.0], np.cumsum(values)])
-    memory = np.clip(values[1:] @ values[:-1] / max(values @ values, 1e-300), 0.0, 0.999)
+    memory = min(max(float(values[1:] @ values[:-1]) / (float(values @ values) + 1e-300), 0.0), 0.999)
     by_blocks = (np.mean((sums[span:] - sums[:-span]) ** 2) / span for span in spans)
     return float(np.sqrt(np.max([*by_blocks, values.var() * (1 + memory) / (1 - memory)])))

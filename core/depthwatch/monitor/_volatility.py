@@ -69,7 +69,9 @@ def _posterior(squares: Floats, prior: float) -> tuple[Floats, Floats]:
     # Dividing by the ratios' variance makes this a likelihood whatever their tails or number of columns.
     fits = -np.sum(np.log(paths) + ratios, axis=1)
     fits = (fits - fits.max()) / max(ratios[fits.argmax()].var(), 0.02)
-    chances = np.exp(fits) * np.append(1 - prior, np.full(len(_GRID) - 1, prior / (len(_GRID) - 1)))
+    chances = np.exp(np.maximum(fits, -700.0)) * np.append(
+        1 - prior, np.full(len(_GRID) - 1, prior / (len(_GRID) - 1))
+    )
     return chances / chances.sum(), paths[chances.argmax()]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from depthwatch._inputs import Floats
 from depthwatch.monitor._baseline import Baseline
 from depthwatch.monitor._diagnosis import Diagnosis, level_before, medians
+from depthwatch.monitor._model import carry_forward
 from depthwatch.monitor.results import ColumnChange
 
 _RANKED = 10
@@ -59,9 +60,15 @@ def _before_and_after(
     since = np.where(diagnosis.used[-length:, None], rows[-length:], np.nan)
     if diagnosis.change in ("location", "burst"):
         before = np.where(
-            wandering, level_before(rows, length, medians(since[:1], portrait.level)), portrait.level
+            wandering,
+            level_before(carry_forward(rows), length, medians(since[:1], portrait.level)),
+            portrait.level,
         )
-        after = np.where(wandering, medians(since[-5:], before), medians(since, before))
+        after = np.where(
+            wandering & ~np.isnan(since).all(axis=0),
+            medians(carry_forward(since)[-5:], before),
+            medians(since, before),
+        )
         measure = "level" if diagnosis.change == "location" else "wild value"
         return measure, columns.centre + columns.unit * before, columns.centre + columns.unit * after
 
