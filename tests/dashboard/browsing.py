@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.processes import PATIENCE
 
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
-DESKTOP = {"viewport": {"width": 1280, "height": 900}}
+DESKTOP = {"viewport": {"width": 1280, "height": 900}, "timezone_id": "Asia/Tokyo"}
 # Chromium logs every refused or failed call, and the dashboard is meant to meet some.
 _FAILED_CALLS = ("Failed to load resource", "WebSocket connection to")
 
@@ -20,7 +20,7 @@ def chromium():
     assert path, "the dashboard's tests need chromium on PATH"
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         yield browser
         browser.close()
 
@@ -28,10 +28,9 @@ def chromium():
 class Visit:
     """A page with the hosts that it called, and its script errors, policy violations and pop-ups."""
 
-    def __init__(self, browser, **options):
-        self.context = browser.new_context(**DESKTOP | options)
-        self.context.set_default_timeout(1000 * PATIENCE)
-        self.page, self.faults, self.hosts = self.context.new_page(), [], set()
+    def __init__(self, context):
+        self.page, self.faults, self.hosts = context.new_page(), [], set()
+        self.page.set_default_timeout(1000 * PATIENCE)
         self.page.on("pageerror", lambda error: self.faults.append(error.stack or str(error)))
         self.page.on("console", self._on_console)
         self.page.on("dialog", lambda dialog: (self.faults.append(dialog.message), dialog.dismiss()))

@@ -66,13 +66,14 @@ def test_a_stream_learns_alarms_and_takes_a_new_normal_without_a_reload(service,
 
 def test_the_figures_draw_what_the_api_answers(service, alarmed, visit):
     path = f"/streams/{alarmed['stream']}"
-    page = visit(f"{service.url}/#{path}", timezone_id="Asia/Tokyo")
+    page = visit(f"{service.url}/#{path}")
     windows, baseline = service.items(f"{path}/windows"), service.get(path)["baseline"]
 
     assert figure(page, "Columns").locator(".annotation-text").all_text_contents() == COLUMNS
     assert page.locator("main img, .chart a[*|href]").count() == 0
     assert trace(page, "Columns", "rows")["y"] == [row["values"][2] for row in service.items(f"{path}/rows")]
     assert trace(page, "Columns", "robust centre")["y"] == [window["location"][2] for window in windows]
+    # The browser is in Tokyo, nine hours ahead of the rows' UTC.
     assert "2026-03-01T09:04:09.000" in trace(page, "Columns", "outlier row")["x"]
     pinned = next(one for one in traces(page, "Columns") if one["mode"] == "markers" and not one["name"])
     assert pinned["marker"]["symbol"][pinned["x"].index("2026-03-01T09:04:09.000")] == "triangle-up"

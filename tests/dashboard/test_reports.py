@@ -43,7 +43,7 @@ def report(tmp_path, monkeypatch, visit):
         write_table(tmp_path / "table.csv", rows)
         run = CliRunner().invoke(main, [command, "table.csv", *options, "--json", "--report", "out.html"])
         assert run.exit_code == (command == "scan"), run.output
-        page = visit((tmp_path / "out.html").as_uri(), offline=True)
+        page = visit((tmp_path / "out.html").as_uri())
         expect(page.locator("main")).not_to_have_attribute("aria-busy", "true")
         return page, json.loads(run.stdout)
 
