@@ -63,7 +63,7 @@ class Options(AnalysisOptions):
     by_time: bool = Field(True, description="Place rows by their times. If off, each row is the next step.")
     backtest: Annotated[int, Field(ge=0, le=1_000)] | None = Field(
         None,
-        description="Origins of the rolling backtest; 0 for none. By default 10, or fewer on large data.",
+        description="Origins of the rolling backtest; 0 for none. By default 10, or none on large data.",
     )
     seed: int = Field(0, ge=0, description="The seed of the simulated paths.")
 
@@ -150,7 +150,8 @@ def _fit_seconds(data: Data, options: Options) -> float:
 def _origins(data: Data, options: Options) -> int:
     if options.backtest is not None:
         return options.backtest
-    return min(_DEFAULT_ORIGINS, int(_DEFAULT_BACKTEST_SECONDS / _fit_seconds(data, options)))
+    # Each origin is a whole fit, and a few origins say little.
+    return _DEFAULT_ORIGINS * (_DEFAULT_ORIGINS * _fit_seconds(data, options) <= _DEFAULT_BACKTEST_SECONDS)
 
 
 def work(data: Data, options: Options) -> float:
