@@ -71,6 +71,12 @@ def test_steps_of_any_size_do_not_flap_among_outliers(monitor, size):
     assert alarm.columns[0].after == pytest.approx(50 + 2 * size, abs=2)
 
 
+def test_a_clear_change_that_keeps_coming_back_is_an_incident_each_time(monitor):
+    rows = 50 + 2 * np.random.default_rng(1).normal(size=(12_000, 4))
+    rows[np.arange(12_000) % 600 >= 400, 1] += 12
+    assert [alarm.row // 600 for alarm in monitor.update(rows).alarms] == list(range(20))
+
+
 def test_a_single_wild_row_is_counted_and_opens_nothing(monitor):
     update = monitor.update(changed(lambda x, rng: x + 1e8, lasting=1, after=300))
     assert not update.alarms

@@ -86,6 +86,9 @@ def decide(
         state[SINCE_END] += 1
         state[OPEN_ROWS] += 1
         state[CLEAR_ROWS] += fast_score > _CLEAR
+        if is_clear and state[IS_OPEN]:
+            # Its end is as plain as its start, so a return is a new incident and no relapse.
+            state[HOLD] = policy.hold
         persists = not restless if state[IS_OPEN] else score > 1.0
         state[STREAK] = state[STREAK] + 1 if persists else 0
         if state[STREAK] >= (state[HOLD] if state[IS_OPEN] else policy.grace):
