@@ -46,9 +46,11 @@ class Deployment:
     store: Store
     stack: AsyncExitStack
 
-    def start_workers(self, count: int = 1) -> list[Worker]:
+    def start_workers(self, count: int = 1, **settings: object) -> list[Worker]:
         folders = (tempfile.mkdtemp(dir=self.folder) for _ in range(count))
-        workers = [Worker(folder, redis_url=self.redis.url, log_level="debug") for folder in folders]
+        workers = [
+            Worker(folder, redis_url=self.redis.url, log_level="debug", **settings) for folder in folders
+        ]
         for worker in workers:
             self.stack.callback(worker.stop)
         for worker in workers:

@@ -7,6 +7,7 @@ import asyncio
 import gc
 import resource
 import time
+import timeit
 from collections import defaultdict
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
@@ -126,6 +127,8 @@ async def main(streams: int, seconds: int, over_http: bool) -> None:
             await running.store.streams.append(name, Batch(gaussian_rows(100, seed=index + 1)))
         await running.await_no_lag()
 
+        listing_ms = 1000 * min(timeit.repeat(lambda: running.api.http.get("/v1/streams"), number=1))
+
         async def socket_to(path: str) -> ClientConnection:
             opening = connect(
                 f"{running.api.ws_url}/v1{path}", proxy=None, ping_interval=None, max_queue=None
@@ -180,6 +183,7 @@ async def main(streams: int, seconds: int, over_http: bool) -> None:
     print_table(f"{streams:,} streams at a row a second over {door}, for {seconds} s", header, lines)
     print(f"\nMB before the monitors were loaded: {without_monitors}; at the start: {at_start}.")
     print(f"Fits: {done.count('fit')}; regressions: {done.count('regression')}.")
+    print(f"Listing the streams took {listing_ms:.0f} ms.")
     print(f"The senders ended {max(overrun, 0):.1f} s late.")
 
 

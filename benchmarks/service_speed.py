@@ -139,10 +139,30 @@ async def two_workers(rows: int) -> None:
     print_table("A backlog on 64 streams", ["Workers", "Rows/s", "Worker µs/row", "Ratio", "Target"], lines)
 
 
+async def single_rows(rounds: int) -> None:
+    """A worker that keeps no monitors stands for one of many, which seldom meets a stream twice running."""
+    names, lines = [f"s{i}" for i in range(200)], []
+    for label, cache_bytes in {"in the worker": "2GiB", "loaded from Redis": 1}.items():
+        async with deployment() as running:
+            await running.add_fitted_streams(names)
+            parts = (running.api, *running.start_workers(worker_cache_bytes=cache_bytes), running.redis)
+            for seed, name in enumerate(names, 1):
+                await running.store.streams.append(name, Batch(gaussian_rows(300, seed)))
+            await running.await_no_lag()
+            before, poster = [cpu_used(part) for part in parts], await Poster().connect(running.api.port)
+            for seed, name in enumerate(names * rounds):
+                await poster.post(f"/v1/streams/{name}/rows", json_body(1, seed))
+            await running.await_no_lag()
+            rows = rounds * len(names)
+            costs = [1e3 * (cpu_used(part) - used) / rows for part, used in zip(parts, before, strict=True)]
+            lines.append((label, *costs))
+    print_table("CPU for a batch of one row over HTTP, ms", ["Monitor", "API", "Worker", "Redis"], lines)
+
+
 async def memory(widths: tuple[int, ...]) -> None:
     lines = []
     for width in widths:
-        names = [f"s{i}" for i in range(max(2, 200 // width))]
+        names = [f"s{i}" for i in range(max(1, 100 // width))]
         async with deployment() as running:
             empty = running.redis_bytes()
             await running.add_fitted_streams(names, width)
@@ -167,12 +187,14 @@ async def main(quick: bool, parts: list[str]) -> None:
         await api_cost(40 if quick else 150)
     if "workers" in parts:
         await two_workers(4_000 if quick else 20_000)
+    if "single" in parts:
+        await single_rows(3 if quick else 10)
     if "memory" in parts:
-        await memory((10,) if quick else (2, 10, 50))
+        await memory((10,) if quick else (2, 10, 50, 200))
 
 
 if __name__ == "__main__":
-    parser, every_part = arguments(__doc__), ["throughput", "api", "workers", "memory"]
+    parser, every_part = arguments(__doc__), ["throughput", "api", "workers", "single", "memory"]
     parser.add_argument("--only", nargs="+", choices=every_part, default=every_part)
     options = parser.parse_args()
     uvloop.run(main(options.quick, options.only))
