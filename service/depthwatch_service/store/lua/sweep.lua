@@ -22,7 +22,7 @@ local function open_silence(stream)
   stream.silence = stream.name .. ':' .. string.sub(redis.sha1hex(stream.uid .. key), 1, 12)
   local fields = cjson.encode({
     id = stream.silence, stream = stream.name, key = key, change = 'silence',
-    summary = string.format('No rows have arrived for %g seconds.', stream.limits.silence_ms / 1000),
+    summary = string.format('No rows have arrived for %g s.', stream.limits.silence_ms / 1000),
     row = stream.received, since_row = stream.received, time = NOW_MS / 1000,
     since_time = (stream.received_ms or stream.created_ms) / 1000,
   })
