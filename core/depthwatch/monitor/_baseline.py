@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depthwatch._inputs import Bools, Floats
-from depthwatch.monitor._calibration import calibrate, rarity_slack, score_weights
+from depthwatch.monitor._calibration import calibrate, score_weights
 from depthwatch.monitor._charts import WINDOW, patience_for, statistics
 from depthwatch.monitor._columns import Columns, describe_columns
 from depthwatch.monitor._effect import Gate, fit_gate
@@ -70,7 +70,7 @@ def fit_baseline(
     design = design._replace(weights=score_weights(design, replicas))
     limits = calibrate(design, replicas, false_alarm_every, rng)
     panel = fit_panel(design, fit, rows, rng)
-    limits = allow_for_misfit(panel, fit, rows, table, limits, rarity_slack(n, false_alarm_every))
+    limits = allow_for_misfit(panel, fit, rows, table, limits, false_alarm_every)
 
     panel.plan.caps[:] = HEADROOM * limits.alarm[: len(panel.plan.caps)]
     # The gate sizes up levels and spreads only, so correlations get the least change as slack.

@@ -26,7 +26,6 @@ _STEEPNESS = 1.1
 # and the few unlucky references among short ones bring most of the alarms.
 _HEAVIER_TAILS = 0.7
 _UNLUCKY_ROWS = 100
-_ERRORS_PER_RARITY = 0.3
 _CALM_EVERY = 300
 
 
@@ -72,16 +71,12 @@ def calibrate(design: Design, replicas: Replicas, false_alarm_every: int, rng: n
     height = _height_for(heights, calm, counted) + _STEEPNESS * np.log(_MARGIN * false_alarm_every / counted)
     heavy = np.array([line.method in (WINDOW, PEAK) for line in design.table])
     steeper = _HEAVIER_TAILS * heavy + min(1.0, _UNLUCKY_ROWS / replicas.reference_rows)
-    alarm = location + scale * (height + steeper * _beyond_sight(false_alarm_every))
+    alarm = location + scale * (height + steeper * beyond_sight(false_alarm_every))
     return Limits(alarm, location + scale * min(calm, height - 0.5))
 
 
-def rarity_slack(reference_rows: int, false_alarm_every: int) -> float:
-    """Return the slack for errors in the reference's means that are too rare for the simulation to draw."""
-    return _ERRORS_PER_RARITY * _beyond_sight(false_alarm_every) / float(np.sqrt(reference_rows))
-
-
-def _beyond_sight(false_alarm_every: int) -> float:
+def beyond_sight(false_alarm_every: int) -> float:
+    """Return the log of how much rarer the alarms asked for are than a simulated stream is long."""
     return max(0.0, float(np.log(false_alarm_every / _LIVE_ROWS)))
 
 

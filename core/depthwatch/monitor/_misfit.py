@@ -1,9 +1,9 @@
-"""Real data are not the model. Two guards cover what the simulation, being drawn from it, cannot show."""
+"""Real data are not the model. These guards cover what the simulation, being drawn from it, cannot show."""
 
 import numpy as np
 
 from depthwatch._inputs import Floats
-from depthwatch.monitor._calibration import Limits
+from depthwatch.monitor._calibration import Limits, beyond_sight
 from depthwatch.monitor._charts import WINDOW, Statistic
 from depthwatch.monitor._equations import coefficients_of
 from depthwatch.monitor._model import Fit
@@ -17,10 +17,12 @@ _SLACK_PER_ERROR = 4.0
 # Per unit of slack: how much the limits of scores rise, and how far D1 and D2 may move, as angles.
 _RISE_PER_SLACK, _ANGLE_PER_SLACK = 2.5, 0.15
 _MOST_RISE = 0.5
+_ERRORS_PER_RARITY = 0.3
+_FULLY_RARE = np.log(20)
 
 
 def allow_for_misfit(
-    panel: Panel, fit: Fit, rows: Floats, table: list[Statistic], limits: Limits, least_slack: float
+    panel: Panel, fit: Fit, rows: Floats, table: list[Statistic], limits: Limits, false_alarm_every: int
 ) -> Limits:
     """Make the charts of the real reference as lenient as its departures from the model call for."""
     n, d = rows.shape
@@ -40,8 +42,13 @@ def allow_for_misfit(
     lags = coefficients_of(fit.model)[:, 1:] != 0
     lags[np.arange(d), 0, np.arange(d)] = fit.model.echo[1] * ~fit.structure.wandering > 0
     slack = _SLACK_PER_ERROR * np.sqrt(max(0, lags.sum() - _PLAIN_TERMS) / (d * n))
+    # A reference without any slow movement gives no cause for that, but for the horizons of rare alarms.
+    rarity = beyond_sight(false_alarm_every)
+    drifts = fit.structure.wandering.any() or lags[:, -1].any() or fit.model.echo[0].max() >= 0.9
+    slack *= 1.0 if drifts else min(1.0, rarity / _FULLY_RARE)
     panel.plan.slack[: families(d)["innovation"].stop] += slack
-    panel.plan.slack[watched] += max(0.0, least_slack - slack)
+    # Errors in the reference's means that are too rare for the simulation to draw need some slack too.
+    panel.plan.slack[watched] += max(0.0, _ERRORS_PER_RARITY * rarity / np.sqrt(n) - slack)
     for chart in panel.window_charts:
         chart.centres[:] += _ANGLE_PER_SLACK * slack * np.array([1, 1, -1])
     rise = 1 + min(_RISE_PER_SLACK * slack, _MOST_RISE) * np.array(

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from depthwatch._inputs import Bools, Floats, Ints
-from depthwatch.monitor._filter import LAGS, SLOTS, memories
+from depthwatch.monitor._filter import LAGS, SLOTS, SLOW_WEIGHTS, memories
 
 # A Dickey-Fuller t above this does not rule out a random walk.
 _UNIT_ROOT_T = -3.4
 # A missed first lag costs many false alarms and a needless one costs little, so it enters easily.
 _FIRST_LAG_PENALTY = 4.0
+_NEGATIVE_SLOW_FACTOR = 3.0
 _MOST_TERMS = 12
 _ROWS_PER_TERM = 12
 NOTHING = -1
@@ -77,6 +78,10 @@ def choose_structure(rows: Floats, usable: Bools, constant: Bools) -> Structure:
         search_cost = np.log(max(n, 2)) + 2 * np.log(max(1.0, allowed.sum() / 3))
         penalty = np.concatenate([_own_penalty(len(plus), n), np.where(allowed, search_cost, np.inf)])
         plus, minus = np.concatenate([plus, shared_plus]), np.concatenate([minus, shared_minus])
+        # Taking out the mean makes a slow average of plain noise look like a negative predictor, which
+        # would then magnify the error in that mean. So such a term must be clearer than the others.
+        slow = slice(len(own) - len(SLOW_WEIGHTS), len(own))
+        penalty[slow] *= np.where((gram[0, slow] < 0) & ~wandering[j], _NEGATIVE_SLOW_FACTOR, 1.0)
         # Starting from its own past, a column tied to the others' levels would never find that tie.
         tie, _ = _select(gram, np.where((plus < d) & (minus == NOTHING), penalty, np.inf), n, [])
         tried = [_select(gram, penalty, n, start) for start in ([[], tie] if tie else [[]])]
