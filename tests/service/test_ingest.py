@@ -37,7 +37,7 @@ EXPECTED = {
         ("application/x-ndjson", NDJSON),
         ("text/csv; charset=utf-8", CSV),
         ("text/csv", CSV.replace(",", ";").replace("1.5;", "1,5;").replace("4.25", "4,25").encode("utf-16")),
-        ("application/gzip", gzip.compress(CSV.encode())),
+        ("application/gzip", gzip.compress(CSV.encode(), mtime=0)),
         (CONTENT_TYPE, PACKED),
     ],
     ids=range(10),

@@ -106,7 +106,7 @@ def test_bad_json_names_its_place(content, message):
 @pytest.mark.parametrize(
     "content",
     [
-        gzip.compress(b"a\n" + b"0\n" * 60_000),
+        gzip.compress(b"a\n" + b"0\n" * 60_000, mtime=0),
         pd.DataFrame({"a": np.zeros(60_000)}).to_parquet(),
         workbook(a=[[0]] * 4000),
     ],

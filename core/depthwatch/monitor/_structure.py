@@ -13,6 +13,8 @@ _UNIT_ROOT_T = -3.4
 _FIRST_LAG_PENALTY = 4.0
 _NEGATIVE_SLOW_FACTOR = 3.0
 _MOST_TERMS = 12
+# The independent values that a column must be worth, going by its first autocorrelation, to have a level.
+_LEAST_SWINGS = 4
 _ROWS_PER_TERM = 12
 NOTHING = -1
 
@@ -118,9 +120,15 @@ def _own_penalty(count: int, n: int) -> Floats:
 def _wanders(table: Floats, j: int, d: int, usable: Bools) -> bool:
     """The augmented Dickey-Fuller test, on those of the column's own terms that BIC keeps."""
     n = int(usable.sum())
-    # A level that drifts less than the column jitters is still a level worth watching.
-    if n <= LAGS or np.var(table[j, usable] - table[d + j, usable]) > np.var(table[j, usable]):
+    if n <= LAGS:
         return False
+    moves, spread = np.var(table[j, usable] - table[d + j, usable]), np.var(table[j, usable])
+    # A level that drifts less than the column jitters is still a level worth watching.
+    if moves > spread:
+        return False
+    # One smooth dip and recovery can pass the test, but shows too few swings to promise another return.
+    if n * moves < 4 * _LEAST_SWINGS * spread:
+        return True
     own = _centred(table[j::d][:, usable])
     gram = own @ own.T
     chosen, _ = _select(gram, _own_penalty(SLOTS, n), n, [])
