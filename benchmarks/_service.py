@@ -73,8 +73,9 @@ class Deployment:
         return (await self.store.health.counters())["lag"]
 
     async def await_no_lag(self) -> None:
-        while await self.lag():  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+        # Asking takes CPU from the workers, so ask seldom while the end is far off.
+        while lag := await self.lag():  # noqa: ASYNC110
+            await asyncio.sleep(0.02 + lag / 2e6)
 
     def redis_bytes(self) -> int:
         return self.redis.client().info("memory")["used_memory"]

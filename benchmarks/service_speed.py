@@ -110,33 +110,38 @@ async def api_cost(requests: int) -> None:
 async def clear_backlog(
     running: Deployment, names: list[str], rows: int, workers: list[Process]
 ) -> list[float]:
-    """Build a backlog while the workers are paused. Returns the rows a second, and their CPU in µs a row."""
+    """Build a backlog while the workers are paused. Returns rows a second, and their and Redis's µs a row."""
     for worker in workers:
         worker.process.send_signal(signal.SIGSTOP)
     await asyncio.sleep(1.2)  # their blocking reads lapse, so no turn goes to a paused worker
     batches = [Batch(gaussian_rows(rows, seed)) for seed in range(1, len(names) + 1)]
     await asyncio.gather(*map(running.store.streams.append, names, batches))
-    before, started = sum(map(cpu_used, workers)), time.perf_counter()
+    before, redis_before, started = sum(map(cpu_used, workers)), cpu_used(running.redis), time.perf_counter()
     for worker in workers:
         worker.process.send_signal(signal.SIGCONT)
     await running.await_no_lag()
     total = rows * len(names)
-    return [total / (time.perf_counter() - started), 1e6 * (sum(map(cpu_used, workers)) - before) / total]
+    return [
+        total / (time.perf_counter() - started),
+        1e6 * (sum(map(cpu_used, workers)) - before) / total,
+        1e6 * (cpu_used(running.redis) - redis_before) / total,
+    ]
 
 
 async def two_workers(rows: int) -> None:
     names = [f"s{i}" for i in range(64)]
-    async with deployment() as running:
-        await running.add_fitted_streams(names)
-        workers: list[Process] = []
-        results = []
-        for _ in range(2):
-            workers += running.start_workers()
+    results = []
+    for count in (1, 2):
+        # A Redis each, or the later run alone would pay for rewriting the append-only file of both.
+        async with deployment() as running:
+            await running.add_fitted_streams(names)
+            workers = running.start_workers(count)
             await clear_backlog(running, names, 300, workers)
             results.append(await clear_backlog(running, names, rows, workers))
-    (one, cost_of_one), (two, cost_of_two) = results
-    lines = [(1, one, cost_of_one, 1.0, ""), (2, two, cost_of_two, two / one, "at least 1.6")]
-    print_table("A backlog on 64 streams", ["Workers", "Rows/s", "Worker µs/row", "Ratio", "Target"], lines)
+    one, two = results
+    lines = [(1, *one, 1.0, ""), (2, *two, two[0] / one[0], "at least 1.6")]
+    header = ["Workers", "Rows/s", "Workers' µs/row", "Redis's", "Ratio", "Target"]
+    print_table("A backlog on 64 streams", header, lines)
 
 
 async def single_rows(rounds: int) -> None:
