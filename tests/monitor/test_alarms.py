@@ -77,6 +77,15 @@ def test_a_clear_change_that_keeps_coming_back_is_an_incident_each_time(monitor)
     assert [alarm.row // 600 for alarm in monitor.update(rows).alarms] == list(range(20))
 
 
+def test_a_gradual_fall_is_told_as_a_move():
+    rng = np.random.default_rng(0)
+    rows = arma(2, ma=[-0.4])(rng, 1100)
+    rows[1000:, 0] -= 0.2 * np.arange(100)
+    (alarm,) = Monitor.fit(rows[:800]).update(rows[800:]).alarms
+    assert (alarm.change, alarm.columns[0].index) == ("location", 0)
+    assert alarm.columns[0].after < alarm.columns[0].before - 1
+
+
 def test_a_single_wild_row_is_counted_and_opens_nothing(monitor):
     update = monitor.update(changed(lambda x, rng: x + 1e8, lasting=1, after=300))
     assert not update.alarms

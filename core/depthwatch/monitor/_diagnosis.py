@@ -14,6 +14,7 @@ from depthwatch.monitor._scores import families
 from depthwatch.monitor.results import Change
 
 _SIGNIFICANT = 4.0
+_LATEST = 40
 _SEEN_BY = {"column": "location", "level": "location"}
 
 
@@ -87,8 +88,8 @@ def diagnose(baseline: Baseline, rows: Floats, longest: int, fired: tuple[str, .
     else:
         candidates = [test(recent) for test in tests.values()]
     found = max(candidates, key=lambda one: one.evidence)
-    if found.change in ("dynamics", "correlation") and _has_left_its_level(recent, found.length):
-        found = _shift(recent)._replace(evidence=found.evidence)
+    if found.change in ("dynamics", "correlation"):
+        found = _latest_move(recent, found)
     gross = recent.excess(recent.wild & ~recent.used)
     if "level" in fired or gross.max() > found.evidence:
         step = _latest_step(recent, longest, has_stepped="level" in fired)
@@ -105,15 +106,14 @@ def diagnose(baseline: Baseline, rows: Floats, longest: int, fired: tuple[str, .
     return found
 
 
-def _has_left_its_level(recent: _Recent, length: int) -> bool:
+def _latest_move(recent: _Recent, otherwise: Diagnosis) -> Diagnosis:
     """A gradual move fits a change of dynamics well, but is better told as the move that it is."""
-    portrait = recent.baseline.portrait
-    now = medians(recent.rows[-min(length, 10) :], portrait.level)
-    return bool(
-        np.any(
-            (np.abs(now - portrait.level) > 2.5 * portrait.sd + 1e-9) & ~recent.baseline.panel.lens.wandering
-        )
-    )
+    recent.longest = min(recent.longest, _LATEST)
+    shift, portrait = _shift(recent), recent.baseline.portrait
+    column = shift.scores.argmax()
+    moved = abs(medians(recent.rows[-shift.length :], portrait.level) - portrait.level)[column]
+    is_plain = moved > 1.5 * portrait.sd[column] and shift.evidence > 2 * _SIGNIFICANT
+    return shift._replace(evidence=otherwise.evidence) if is_plain else otherwise
 
 
 def _charged(ratio: Floats, parameters: int, choices: int = 1) -> Floats:
