@@ -10,7 +10,7 @@ from benchmarks.processes import FURTHER, STANDARD
 from depthwatch import Monitor
 
 TEP_ONSET = 161
-SEED = 2027
+SEED = 31415
 
 
 def rates(options):

@@ -25,7 +25,7 @@ _STEEPNESS = 1.1
 # Beyond what is simulated, the tails of D1, D2 and jumps are heavier than their visible part,
 # and the few unlucky references among short ones bring most of the alarms.
 _HEAVIER_TAILS = 0.7
-_UNLUCKY_ROWS = 100
+_UNLUCKY_ROWS, _IN_SPELLS = 60, 8
 _CALM_EVERY = 300
 
 
@@ -70,7 +70,9 @@ def calibrate(design: Design, replicas: Replicas, false_alarm_every: int, rng: n
     counted = min(false_alarm_every, _COUNTED_EVERY)
     height = _height_for(heights, calm, counted) + _STEEPNESS * np.log(_MARGIN * false_alarm_every / counted)
     heavy = np.array([line.method in (WINDOW, PEAK) for line in design.table])
-    steeper = _HEAVIER_TAILS * heavy + min(1.0, _UNLUCKY_ROWS / replicas.reference_rows)
+    # A short reference can also fall within a calm spell.
+    unlucky = _UNLUCKY_ROWS * (1 + _IN_SPELLS * replicas.volatility.chance) / replicas.reference_rows
+    steeper = _HEAVIER_TAILS * heavy + min(1.5, unlucky)
     alarm = location + scale * (height + steeper * beyond_sight(false_alarm_every))
     return Limits(alarm, location + scale * min(calm, height - 0.5))
 

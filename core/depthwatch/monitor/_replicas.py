@@ -41,7 +41,7 @@ class Replicas:
         pool = _complete(filtered.innovations[kept], filtered.solid[kept], rng)
         # Outliers that passed for tails must not give the process a drift that it does not have.
         pool -= np.where(fit.structure.wandering, pool.mean(axis=0), 0.0)
-        self._volatility, self._pool = split_volatility(pool)
+        self.volatility, self._pool = split_volatility(pool)
         self._start = np.ascontiguousarray(memories(fit.mended, fit.model.drift)[:, -1])
         self._fit = fit._replace(model=_stable(fit.model, fit.structure.wandering))
         # The echo of a wandering column is a precaution of the filter's, not a finding about the process.
@@ -54,7 +54,7 @@ class Replicas:
         """
         rng, reference_rows = self._rng, self.reference_rows
         shocks = self._pool[rng.integers(len(self._pool), size=_BURN_IN + reference_rows + live_rows)]
-        add_volatility(self._volatility, shocks, rng)
+        add_volatility(self.volatility, shocks, rng)
         rows = generate_rows(self._source, self._start.copy(), shocks)[_BURN_IN:]
         shares = (
             np.repeat([0.0, OUTLIER_ALLOWANCE * outliers], [reference_rows, live_rows]) + self._gross_share

@@ -31,6 +31,11 @@ class Volatility(NamedTuple):
     shared: Floats
     own: Floats
 
+    @property
+    def chance(self) -> float:
+        """The chance that there are spells at all."""
+        return float(1 - self.shared[0] * np.prod(self.own[:, 0]))
+
 
 def split_volatility(innovations: Floats) -> tuple[Volatility, Floats]:
     """Return the spells in the innovations, and the innovations without them."""
