@@ -18,7 +18,7 @@ Queue: TypeAlias = Literal["ready", "fits"]
 _GROUP = "workers"
 _BLOCK_MS = 1_000
 # One claim holds about this much, so that a busy stream cannot starve the others.
-_CLAIM = {"turns": 32, "rows": 7_000, "bytes": 560 * 1024}
+_CLAIM = {"turns": 32, "rows": 5_000, "bytes": 400 * 1024}
 
 
 class Work:
