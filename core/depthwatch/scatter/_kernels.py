@@ -4,6 +4,7 @@ import numpy as np
 
 from depthwatch._compile import kernel, summing_kernel
 from depthwatch._inputs import Floats
+from depthwatch._memory import aligned_zeros
 
 BLOCK = 256  # rows handled at once; their copy stays in the first-level cache
 # A column counts as determined by the earlier ones when less than this share of its variance is left.
@@ -237,4 +238,4 @@ def concentrate(
 
 def workspace(n_columns: int) -> tuple[Floats, Floats]:
     """Return `root` and `block` for the kernels, padded with zeros so that they take columns by fours."""
-    return np.zeros((n_columns, n_columns + 3)), np.zeros((n_columns + 4, BLOCK))
+    return np.zeros((n_columns, n_columns + 3)), aligned_zeros((n_columns + 4, BLOCK))
