@@ -103,6 +103,27 @@ def test_fast_sums_and_the_guard_match_their_definitions(shape):
         assert_allclose(density(at), expected, rtol=0, atol=1e-13 / density.bandwidth)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_guard_takes_the_first_bandwidth_that_passes_at_every_one_of_many_values(shape):
+    x = np.sort(SHAPES[shape](np.random.default_rng(5), 20_000))
+    share = (x.searchsorted(x) + x.searchsorted(x, "right")) / (2 * len(x))
+    allowed = 0.5 * (4 * share * (1 - share)) ** 0.25 / np.sqrt(len(x))
+    widths = kernel_cdf(x, bandwidth="normal").bandwidth * 0.8 ** np.arange(61)
+    passing = (h for h in widths if np.all(np.abs(kernel_cdf(x, bandwidth=h)(x) - share) <= allowed))
+    assert kernel_cdf(x).bandwidth == pytest.approx(next(passing, 0.0), rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("bandwidth", ["auto", 0.01, 3.0])
+def test_leaving_out_crowded_knots_keeps_the_smoothed_area(shape, bandwidth, monkeypatch):
+    rng = np.random.default_rng(6)
+    scores = np.append(SHAPES[shape](rng, 9_000), 0.3 + 0.1 * SHAPES[shape](rng, 3_000))
+    arguments = {"scores": scores, "labels": np.arange(12_000) >= 9_000, "lower": 0, "bandwidth": bandwidth}
+    thinned = roc_curve(**arguments).smoothed.auc
+    monkeypatch.setattr("depthwatch.smoothing._reflection._KNOT_RUNS", len(scores))
+    assert thinned == pytest.approx(roc_curve(**arguments).smoothed.auc, abs=1e-8)
+
+
 def test_a_bound_far_from_zero_loses_no_precision():
     x = np.round(np.random.default_rng(1).exponential(size=500) * 2**20) / 2**20
     at = np.arange(200) / 256

@@ -52,6 +52,13 @@ class Estimate:
         return len(self._sample.values)
 
     @property
+    def values(self) -> Floats:
+        """The sample, in ascending order. Read-only."""
+        values = self._sample.values.view()
+        values.flags.writeable = False
+        return values
+
+    @property
     def lower(self) -> float | None:
         return self._sample.lower if math.isfinite(self._sample.lower) else None
 

@@ -123,19 +123,34 @@ def evaluate(table: PowerSums, scaling: Scaling, queries: Floats, counts: Floats
 
 @kernel
 def stays_near_ranks(table: PowerSums, scaling: Scaling, values: Floats) -> bool:
-    """Tell whether the estimate at each value is within 0.5 (4m(1 - m))^¼ / √n of its midrank share m."""
+    """Tell whether the estimate at each value is within 0.5 (4m(1 - m))^¼ / √n of its midrank share m.
+
+    The estimate never falls, so its values at the ends of a run bound those within. Runs grow while
+    that settles the question.
+    """
     n = len(values)
     left = right = start = 0
-    for end in range(1, n + 1):
-        if end < n and values[end] == values[start]:
+    known, stride = 0.0, 1
+    while start < n:
+        last = min(start + stride, n) - 1
+        end = _advance(values, last + 1, values[last], 0.0)  # past its ties
+        integral, _, next_left, next_right = _sums_at(table, values[last] - scaling.origin, left, right)
+        count = _inner_count(scaling, integral)
+        if values[start] == values[last]:
+            if _is_far(count - 0.5 * (start + end), 0.5 * (start + end), n):
+                return False
+        elif _is_far(max(count - start, end - known), min(start, n - end), n):
+            stride //= 2
             continue
-        integral, _, left, right = _sums_at(table, values[start] - scaling.origin, left, right)
-        rank = 0.5 * (start + end)
-        squared_gap = (_inner_count(scaling, integral) - rank) ** 2
-        if 4.0 * squared_gap * squared_gap > rank * (n - rank):  # the same test, in counts and without roots
-            return False
-        start = end
+        left, right, start, known = next_left, next_right, end, count
+        stride += 1 + stride // 8
     return True
+
+
+@kernel
+def _is_far(gap: float, rank: float, n: int) -> bool:
+    """The test of `stays_near_ranks`, in counts and without roots."""
+    return 4.0 * (gap * gap) ** 2 > rank * (n - rank)
 
 
 @kernel

@@ -15,6 +15,8 @@ from depthwatch.smoothing._sample import Sample
 _SLOPE_REACH = 2.0  # in bandwidths from the bound
 _SLOPE_SHRINKAGE = 10  # as if this many more values had shown no slope
 _CUBIC_WEIGHT = 0.55  # above 1/3, so the cubic rises whatever the slope
+# Among many points, those of one run that lie within this share of a bandwidth need knots only at the ends.
+_KNOT_RUNS, _CROWDED = 1024, 1 / 16
 _LARGEST = sys.float_info.max
 
 
@@ -71,8 +73,15 @@ class Reflection:
         return low, high
 
     def knots(self) -> Floats:
-        """Return points between which `count` is one cubic."""
-        return self._kernel_edges(self._table.points)
+        """Return points between which `count` is one cubic, but for a few kernels that have barely begun."""
+        points = self._table.points
+        if (run := len(points) // _KNOT_RUNS) > 1:
+            with np.errstate(over="ignore", invalid="ignore"):
+                cells = np.floor(points / (_CROWDED * self.bandwidth))
+                kept = np.concatenate([[True], cells[2:] - cells[:-2] != 0, [True]])
+            kept[::run] = True
+            points = points[kept]
+        return self._kernel_edges(points)
 
     def _kernel_edges(self, centres: Floats) -> Floats:
         # Rounded outwards, or a kernel narrower than the spacing of floats would fall between its edges.

@@ -32,7 +32,7 @@ class KernelCdf(Estimate):
         return at_shares(self._quantile, probabilities, "probabilities")
 
     def knots(self) -> Floats:
-        """Return points, in no order, between which the function is a cubic (nearly so for "kolacek")."""
+        """Return points, in no order, between which the function is a cubic, or very nearly one."""
         masses = self.point_masses[0]
         return masses if self._smoother is None else np.concatenate([self._smoother.knots(), masses])
 

@@ -98,7 +98,7 @@ def fit_column(
         **{field: getattr(fitted, field) for field in ("n", "lower", "upper", "method", "bandwidth")},
         "column": name,
         "point_masses": PointMasses(x=places, probability=shares),
-        "rug": np.sort(values)[ranks],
+        "rug": fitted.values[ranks],
         "notes": [*notes, *fitted.notes],
     }
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from depthwatch.errors import InputError
 from depthwatch_service.analyses._roc_model import (
@@ -98,7 +99,7 @@ def _curves(
     """Return each score's curve, on the rows that all of them have, and a note on any rows left out."""
     from depthwatch.smoothing import roc_curve
 
-    columns = {labels: table.labels(labels), **{name: table.numbers(name) for name in scores}}
+    columns = {labels: _classes(table, labels), **{name: table.numbers(name) for name in scores}}
     kept, notes = complete_rows(columns, drop=options.drop_missing)
     classes = columns[labels][kept]
     common = {"positive": options.positive, "confidence": options.confidence}
@@ -111,6 +112,14 @@ def _curves(
             for j, name in enumerate(scores)
         ]
     return curves, notes
+
+
+def _classes(table: Table, name: str) -> NDArray[Any]:
+    """Return the labels, as integers if they are such: text takes many times as long to compare."""
+    column = table.columns[table.find(name)]
+    if column.kind == "number" and np.array_equal(column.values, column.values.round().clip(-1e15, 1e15)):
+        return table.numbers(name).astype(np.int64)
+    return table.labels(name)
 
 
 def _unpaired(roc: "RocCurve", table: Table, labels: str, scores: str, options: Options) -> Comparison:
