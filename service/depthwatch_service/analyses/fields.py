@@ -4,6 +4,7 @@ import csv
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import orjson
@@ -26,6 +27,7 @@ class Shape:
     leaves: frozenset[type]
 
 
+@cache
 def shapes(model: type[BaseModel]) -> dict[str, Shape]:
     """Return the shape of each field."""
     found = {}

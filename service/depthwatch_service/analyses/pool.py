@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+import numpy as np
+
 from depthwatch.errors import InputError
 from depthwatch_service.analyses import process
 from depthwatch_service.analyses.process import LENGTH, frames
@@ -21,7 +23,7 @@ _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     # glibc: reuse freed arrays, where mapping them afresh costs as much as a quick analysis.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
 }
 
@@ -48,13 +50,13 @@ class _Process:
             self.child.kill()
         self._channel.close()
 
-    async def _receive(self, size: int) -> bytearray:
-        content = bytearray()
-        while len(content) < size:
-            wanted = min(size - len(content), _BYTES_PER_TURN)
-            if not (piece := await asyncio.get_running_loop().sock_recv(self._channel, wanted)):
+    async def _receive(self, size: int) -> memoryview:
+        content, filled = np.empty(size, np.uint8).data, 0  # unlike a bytearray, not zeroed first
+        while filled < size:
+            room = content[filled : filled + _BYTES_PER_TURN]
+            if not (count := await asyncio.get_running_loop().sock_recv_into(self._channel, room)):
                 raise ConnectionResetError
-            content += piece
+            filled += count
             await asyncio.sleep(0)
         return content
 

@@ -120,9 +120,9 @@ def _response(content: bytes, media_type: str) -> Response:
     if len(view) <= _BYTES_PER_SEND:
         return Response(bytes(view), media_type=media_type)
 
-    async def pieces() -> AsyncIterator[bytes]:
+    async def pieces() -> AsyncIterator[memoryview]:
         for start in range(0, len(view), _BYTES_PER_SEND):
-            yield bytes(view[start : start + _BYTES_PER_SEND])
+            yield view[start : start + _BYTES_PER_SEND]
             await asyncio.sleep(0)
 
     return StreamingResponse(pieces(), media_type=media_type, headers={"content-length": str(len(view))})
