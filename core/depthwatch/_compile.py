@@ -1,7 +1,7 @@
 """The one way in which kernels are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from numba import njit
 
@@ -19,3 +19,22 @@ def kernel(function: _Function) -> _Function:
 def summing_kernel(function: _Function) -> _Function:
     """Compile so that sums may be reordered and vectorised. NaN and infinity keep their meaning."""
     return cast(_Function, njit(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
+
+
+class Direct(Generic[_Function]):
+    """Calls a kernel whose arguments keep their types, and has numba check those only the first time.
+
+    Working out the types of named tuples takes longer than judging a row. Later arrays must have the
+    first call's element type and layout, as those from `as_matrix` do.
+    """
+
+    __slots__ = ("_kernel", "call")
+
+    def __init__(self, compiled: _Function) -> None:
+        self._kernel: Any = compiled
+        self.call = cast(_Function, self._checked)
+
+    def _checked(self, *arguments: object) -> Any:
+        result, signatures = self._kernel(*arguments), self._kernel.signatures
+        self.call = self._kernel.get_overload(signatures[0]) if len(signatures) == 1 else self._kernel
+        return result

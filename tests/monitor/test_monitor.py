@@ -1,5 +1,7 @@
 """The monitor's contract: batches, stored state, awkward references and bad input."""
 
+import copy
+import pickle
 from dataclasses import fields
 
 import numpy as np
@@ -234,3 +236,32 @@ def test_a_watcher_numbers_rows_from_the_first_and_relearns():
     assert 700 < first.row < 712
     assert (resolved.resolution, resolved.resolved_row) == ("relearned", first.row + 399)
     assert 1800 < second.row < 1812
+
+
+def test_later_rows_may_have_any_layout_and_type():
+    rng = np.random.default_rng(3)
+    plain = Monitor.fit(rng.standard_normal((200, 3)), window=20, step=1)
+    varied = Monitor.from_state(plain.state())
+    layouts = (
+        np.array,
+        np.asfortranarray,
+        lambda a: a.repeat(2, axis=-1)[..., ::2],
+        lambda a: a.astype(">f8"),
+    )
+    layouts += (np.float32, lambda a: np.broadcast_to(a, a.shape), lambda a: a[::-1].copy()[::-1])
+    for step, layout in enumerate(layouts):
+        rows, times = np.float64(np.float32(rng.standard_normal((30, 3)))), 30.0 * step + np.arange(30)
+        plain.update(rows, timestamps=times)
+        varied.update(layout(rows), timestamps=layout(times))
+    assert varied.state() == plain.state()
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda monitor: pickle.loads(pickle.dumps(monitor))])
+def test_a_copy_carries_on_by_itself(copied):
+    rows = np.random.default_rng(4).standard_normal((500, 2))
+    monitor = Monitor.fit(rows[:200])
+    monitor.update(rows[200:350])
+    twin = copied(monitor)
+    for each in (monitor, twin):
+        each.update(rows[350:])
+    assert (twin.next_row, twin.state()) == (301, monitor.state())

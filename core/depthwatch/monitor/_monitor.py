@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from depthwatch._compile import Direct
 from depthwatch._inputs import Bools, Floats, Seed, as_generator
 from depthwatch.errors import InputError
 from depthwatch.monitor._alarms import Moment, distribution_alarm, fault_changes, is_about_distribution
@@ -63,6 +64,10 @@ class Monitor:
         self._transitions = fresh_transitions(len(baselines))
         self._count = self._regime = self._normal_since = 0
         self._open: dict[str, Alarm] = {}
+        self._screen, self._decide, self._record = Direct(screen), Direct(decide), Direct(record)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.state(),)
 
     @classmethod
     def fit(
@@ -218,7 +223,7 @@ class Monitor:
         """Take rows up to the first at which a column's fault changes, and return how many that is."""
         knowledge = self._knowledge
         rows, faults = np.empty_like(raw), self._watch.fault.tobytes()
-        n = screen(knowledge.rules, self._watch, raw, rows)
+        n = self._screen.call(knowledge.rules, self._watch, raw, rows)
         if n < len(raw):
             rows, raw, times = rows[:n], raw[:n], times[:n]
         if len(knowledge.season.profile):
@@ -260,7 +265,7 @@ class Monitor:
         verdicts, statistics, sizes = judged[self._regime]
         baseline = self._knowledge.baselines[self._regime]
         scores, events = np.empty(n), np.empty(n, np.int8)
-        if decide(baseline.policy, self._incident, statistics, sizes, scores, events):
+        if self._decide.call(baseline.policy, self._incident, statistics, sizes, scores, events):
             for t in np.flatnonzero((events == OPENS) | (events == ENDS)).tolist():
                 moment = self._moment(rows[: t + 1], times[: t + 1])
                 if events[t] == OPENS:
@@ -275,7 +280,7 @@ class Monitor:
             for t in (batch.reports.counts[0, made:last] - self._count).tolist():
                 regime = -1 if events[t] in (OPENS, STAYS_OPEN) else self._regime
                 self._note_window(regime, rows[: t + 1], times[: t + 1], batch)
-        if record(
+        if self._record.call(
             self._history, rows, times, verdicts, scores, events, self._regime, batch.reports, made, last
         ):
             batch.outlier_rows.append(np.flatnonzero(verdicts == WILD) + self.next_row)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from depthwatch._compile import Direct
 from depthwatch._inputs import Floats
 from depthwatch.monitor._charts import WINDOW, Plan, Statistic, accumulate, fresh_sums, plan_for
 from depthwatch.monitor._filter import Filtered, Model, empty_filtered, filter_rows, fresh_state
@@ -111,6 +112,9 @@ class Run:
         )
         self._no_room = empty_reports(0, d)
         self._room_for_one = self._room(1)
+        self._filter_rows, self._score_rows = Direct(filter_rows), Direct(score_rows)
+        self._accumulate, self._depth_points = Direct(accumulate), Direct(depth_points)
+        self._slide = Direct(slide)
 
     def advance(
         self, rows: Floats, raw: Floats, reports: Reports | None = None, made: int = 0
@@ -118,13 +122,13 @@ class Run:
         """Return what the filter made of the scaled rows, and their statistics; report windows of `raw`."""
         panel, n = self.panel, len(rows)
         filtered, scores, statistics, points = self._room_for_one if n == 1 else self._room(n)
-        filter_rows(panel.model, self.filter, rows, panel.patience, filtered)
-        score_rows(panel.scoring, self.scores, rows, filtered, 0.0, scores)
-        accumulate(panel.plan, self.sums, scores, statistics)
-        depth_points(panel.lens, self.previous, rows, self.count, points)
+        self._filter_rows.call(panel.model, self.filter, rows, panel.patience, filtered)
+        self._score_rows.call(panel.scoring, self.scores, rows, filtered, 0.0, scores)
+        self._accumulate.call(panel.plan, self.sums, scores, statistics)
+        self._depth_points.call(panel.lens, self.previous, rows, self.count, points)
         room = reports or self._no_room
         for chart, window in zip(panel.window_charts, self.windows, strict=True):
-            slide(
+            self._slide.call(
                 panel.frame,
                 chart,
                 self._reporting,

@@ -10,6 +10,7 @@ import numpy as np
 
 from depthwatch._compile import kernel, summing_kernel
 from depthwatch._inputs import Bools, Floats, Ints
+from depthwatch._memory import aligned_zeros
 from depthwatch.depth._directions import fill_outlyingness, project_row
 from depthwatch.monitor._scores import Singles
 from depthwatch.scatter._depth_weights import fill_stahel_donoho, weighted_moments
@@ -51,7 +52,7 @@ class Window(NamedTuple):
 def fresh_window(frame: Frame, length: int) -> Window:
     """Return a window of `length` rows of zeros, which the first rows push out."""
     (d, k), m = frame.directions.shape, len(frame.depths)
-    ordered = np.zeros((-(-length // _PASS) * _PASS + 1, k), np.float32)
+    ordered = aligned_zeros((-(-length // _PASS) * _PASS + 1, k), np.float32)
     ordered[length:] = np.inf
     return Window(
         ordered=ordered,
@@ -63,7 +64,7 @@ def fresh_window(frame: Frame, length: int) -> Window:
         wild=np.zeros(length, np.bool_),
         held=np.zeros(3, np.float32),
         outlyingness=np.zeros(length + m, np.float32),
-        scratch=np.zeros((5, k), np.float32),
+        scratch=aligned_zeros((5, k), np.float32),
         exact=np.zeros(max(k, frame.planes.shape[1], length)),
     )
 
