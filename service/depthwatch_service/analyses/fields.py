@@ -1,11 +1,11 @@
 """Read an options model's fields, and fill them from flags, forms and queries, which hold only text."""
 
 import csv
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 import orjson
 from pydantic import BaseModel, ValidationError
@@ -27,9 +27,13 @@ class Shape:
     leaves: frozenset[type]
 
 
-@cache
 def shapes(model: type[BaseModel]) -> dict[str, Shape]:
     """Return the shape of each field."""
+    return _shapes(cast(Hashable, model))
+
+
+@cache
+def _shapes(model: Any) -> dict[str, Shape]:
     found = {}
     for name, field in model.model_fields.items():
         parts = [*_parts(field.annotation), *field.metadata]
