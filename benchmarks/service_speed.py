@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from statistics import median
 
+import numpy as np
 import orjson
 import uvloop
 from websockets.asyncio.client import connect
@@ -128,29 +129,34 @@ async def clear_backlog(
     ]
 
 
-async def two_workers(rows: int) -> None:
+async def backlog_figures(count: int, rows: int) -> list[float]:
     names = [f"s{i}" for i in range(64)]
-    results = []
-    for count in (1, 2):
-        # A Redis each, or the later run alone would pay for rewriting the append-only file of both.
-        async with deployment() as running:
-            await running.add_fitted_streams(names)
-            workers = running.start_workers(count)
-            await clear_backlog(running, names, 300, workers)
-            results.append(await clear_backlog(running, names, rows, workers))
-    one, two = results
-    lines = [(1, *one, 1.0, ""), (2, *two, two[0] / one[0], "at least 1.6")]
-    header = ["Workers", "Rows/s", "Workers' µs/row", "Redis's", "Ratio", "Target"]
-    print_table("A backlog on 64 streams", header, lines)
+    # A Redis each, or later runs would pay for rewriting the append-only file of earlier ones.
+    async with deployment() as running:
+        await running.add_fitted_streams(names)
+        workers = running.start_workers(count)
+        await clear_backlog(running, names, 300, workers)
+        return await clear_backlog(running, names, rows, workers)
+
+
+async def two_workers(rows: int, rounds: int) -> None:
+    pairs = np.array([[await backlog_figures(count, rows) for count in (1, 2)] for _ in range(rounds)])
+    (one, two), ratios = np.median(pairs, axis=0).tolist(), pairs[:, 1, 0] / pairs[:, 0, 0]
+    spread = f"{ratios.min():.2f} to {ratios.max():.2f}"
+    lines = [(1, *one, 1.0, "", ""), (2, *two, float(np.median(ratios)), spread, "at least 1.6")]
+    header = ["Workers", "Rows/s", "Workers' µs/row", "Redis's", "Ratio", "Range", "Target"]
+    print_table(f"A backlog on 64 streams, medians of {rounds} rounds", header, lines)
 
 
 async def single_rows(rounds: int) -> None:
-    """A worker that keeps no monitors stands for one of many, which seldom meets a stream twice running."""
+    """A worker that keeps no monitors stands for one that has more streams than its cache holds."""
     names, lines = [f"s{i}" for i in range(200)], []
-    for label, cache_bytes in {"in the worker": "2GiB", "loaded from Redis": 1}.items():
+    for label, count, cache_bytes in (("one", 1, "2GiB"), ("two", 2, "2GiB"), ("one, with no cache", 1, 1)):
         async with deployment() as running:
             await running.add_fitted_streams(names)
-            parts = (running.api, *running.start_workers(worker_cache_bytes=cache_bytes), running.redis)
+            workers = running.start_workers(count, worker_cache_bytes=cache_bytes)
+            parts = (running.api, running.redis, *workers)
+            await asyncio.sleep(2.5)  # a heartbeat, by which the workers learn of each other
             for seed, name in enumerate(names, 1):
                 await running.store.streams.append(name, Batch(gaussian_rows(300, seed)))
             await running.await_no_lag()
@@ -160,8 +166,8 @@ async def single_rows(rounds: int) -> None:
             await running.await_no_lag()
             rows = rounds * len(names)
             costs = [1e3 * (cpu_used(part) - used) / rows for part, used in zip(parts, before, strict=True)]
-            lines.append((label, *costs))
-    print_table("CPU for a batch of one row over HTTP, ms", ["Monitor", "API", "Worker", "Redis"], lines)
+            lines.append((label, *costs[:2], sum(costs[2:])))
+    print_table("CPU for a batch of one row over HTTP, ms", ["Workers", "API", "Redis", "Workers'"], lines)
 
 
 async def memory(widths: tuple[int, ...]) -> None:
@@ -191,7 +197,7 @@ async def main(quick: bool, parts: list[str]) -> None:
     if "api" in parts:
         await api_cost(40 if quick else 150)
     if "workers" in parts:
-        await two_workers(4_000 if quick else 20_000)
+        await two_workers(4_000 if quick else 20_000, 1 if quick else 7)
     if "single" in parts:
         await single_rows(3 if quick else 10)
     if "memory" in parts:

@@ -15,6 +15,7 @@ from numpy.testing import assert_array_equal
 from websockets.exceptions import WebSocketException
 
 from depthwatch_service.packed import pack_rows
+from depthwatch_service.store.keys import partition_index
 from tests.processes import RedisServer, eventually
 from tests.service.helpers import (
     QUICK,
@@ -103,7 +104,11 @@ def test_killing_any_part_during_ingest_changes_no_result(
 def test_a_frozen_workers_streams_are_taken_over_within_15_seconds(
     service, shared_redis, start_worker, stream_name
 ):
-    rows, names = noise(600, shifted=[(301, 360)]), [f"{stream_name}-{i}" for i in range(3)]
+    rows = noise(600, shifted=[(301, 360)])
+    # One in each worker's share of the partitions.
+    names = list(
+        {partition_index(name, 2): name for name in (f"{stream_name}-{i}" for i in range(20))}.values()
+    )
     second = start_worker(redis_url=shared_redis.url)
     for name in names:
         watched(service, name, rows[:250])
@@ -119,7 +124,7 @@ def test_a_frozen_workers_streams_are_taken_over_within_15_seconds(
     assert f'"took over a stream", "stream": "{stream_name}' in service.log
 
     second.process.send_signal(signal.SIGCONT)
-    for start in range(400, 600, 5):  # the two now take turns, each from the other's checkpoints
+    for start in range(400, 600, 5):  # it gets its stream back, from the other's checkpoint
         for name in names:
             send(service, name, rows[start : start + 5])
     expected = library_results(rows, **QUICK)

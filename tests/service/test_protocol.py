@@ -2,7 +2,9 @@
 
 import asyncio
 
+import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 
 from depthwatch_service.problems import Problem
 from depthwatch_service.settings import Settings
@@ -82,6 +84,46 @@ async def test_a_busy_stream_gives_way_to_the_others(store):
     await store.work.commit(partition, judged(turn))
     (long,) = await store.work.take(partition, "ready", "first")
     assert len(long.rows()) <= 5000
+
+
+@pytest.mark.parametrize(("width", "batch"), [(1, 20_000), (3, 7), (3, 4_999), (200, 30), (256, 1_000)])
+async def test_a_backlog_is_handed_out_whole_and_in_order(store, width, batch):
+    partition, rows = partition_of(store, "s"), noise(30 + 40_000 // width, width=width)
+    times = np.arange(len(rows), dtype=float)
+    await store.streams.configure("s", {"reference_rows": 30})
+    for start in range(0, len(rows), batch):
+        await store.streams.append("s", Batch(rows[start : start + batch], times[start : start + batch]))
+    (fit,) = await store.work.take(partition, "fits", "first")
+    await store.work.commit(partition, [Commit(fit, record={"phase": "watching", "position": 30})])
+    handed = []
+    while turns := await store.work.take(partition, "ready", "first"):
+        handed.append(turns[0].rows())
+        assert await store.work.commit(partition, judged(turns[0])) == [True]
+    assert_array_equal(np.concatenate([part.values for part in handed]), rows[30:])
+    assert_array_equal(np.concatenate([part.times for part in handed]), times[30:])
+
+
+async def test_a_stream_deleted_between_its_claim_and_the_reading_of_its_rows_gives_no_turn(store):
+    partition, turn = await claimed_turn(store)
+    await store.streams.append("s", Batch(noise(9_000)))
+    await store.work.commit(partition, judged(turn))
+    read = store.work._entries_up_to
+
+    async def too_late(*arguments):
+        await store.streams.delete("s")
+        return await read(*arguments)
+
+    store.work._entries_up_to = too_late
+    assert await store.work.take(partition, "ready", "first") == []
+
+
+async def test_a_helper_gets_a_turn_only_once_it_is_late(store):
+    partition, turn = await claimed_turn(store)
+    await store.streams.append("s", Batch(noise(5)))
+    await store.work.commit(partition, judged(turn))
+    assert await store.work.take(partition, "ready", "helper", late_ms=60_000) == []
+    await asyncio.sleep(0.03)
+    assert len(await store.work.take(partition, "ready", "helper", late_ms=20)) == 1
 
 
 async def test_only_the_latest_keys_are_remembered(redis_url):

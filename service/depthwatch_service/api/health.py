@@ -54,7 +54,7 @@ async def readyz(request: Request) -> Readiness:
     """Say that rows can be stored, and how many workers are alive."""
     health = store_of(request).health
     await health.check_writable()
-    return Readiness(status="ready", workers=await health.workers())
+    return Readiness(status="ready", workers=len(await health.workers()))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
@@ -64,7 +64,9 @@ async def metrics(request: Request) -> Response:
     deliveries = {hook.name: await store.receivers.report(hook.name) for hook in state.settings.receivers()}
     registry = CollectorRegistry()
     registry.register(
-        _Reading(await store.health.counters(), await store.health.workers(), state.subscribers, deliveries)
+        _Reading(
+            await store.health.counters(), len(await store.health.workers()), state.subscribers, deliveries
+        )
     )
     registry.register(PROCESS_COLLECTOR)
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

@@ -19,10 +19,10 @@ class Health:
         """Raise `Unavailable` unless every partition would take a write."""
         await self._connection.on_each_partition("writable", {})
 
-    async def workers(self, *, alive: str | None = None, leaving: str | None = None) -> int:
-        """Note a worker's heartbeat or departure, if given, and return how many workers live."""
+    async def workers(self, *, alive: str | None = None, leaving: str | None = None) -> list[str]:
+        """Note a worker's heartbeat or departure, if given, and return the living ones' names."""
         args = {"alive": alive, "leaving": leaving, "for_ms": _ALIVE_MS}
-        return int(await self._connection.script("workers", keys.WORKERS, args))
+        return [name.decode() for name in await self._connection.script("workers", keys.WORKERS, args)]
 
     async def counters(self) -> Counter[str]:
         """Return the partitions' counters, summed."""

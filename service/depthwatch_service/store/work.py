@@ -9,7 +9,7 @@ from depthwatch_service.packed import unpack_header, unpack_numbers
 from depthwatch_service.problems import NoSuchStream
 from depthwatch_service.store import keys
 from depthwatch_service.store.connection import Connection
-from depthwatch_service.store.entries import Batch, decode_rows
+from depthwatch_service.store.entries import Batch, Entry, decode_rows
 from depthwatch_service.store.records import Change, Plan, StreamRecord
 from depthwatch_service.store.turns import Commit, Snapshot, Turn
 
@@ -19,6 +19,12 @@ _GROUP = "workers"
 _BLOCK_MS = 1_000
 # One claim holds about this much, so that a busy stream cannot starve the others.
 _CLAIM = {"turns": 32, "rows": 5_000, "bytes": 400 * 1024}
+# More rows than this are read apart from the claim, because Redis hashes every byte that a script sees.
+_INLINE_BYTES = 64 * 1024
+
+
+class _RowsNotFound(Exception):
+    """The rows went between a claim and their reading: the stream was deleted, or Redis failed over."""
 
 
 class Work:
@@ -41,10 +47,16 @@ class Work:
         )
         return reply[0][1][-1][0] if reply else seen
 
-    async def take(self, partition: str, queue: Queue, consumer: str) -> list[Turn]:
-        """Claim waiting turns: several short ones, or one fit."""
+    async def take(
+        self, partition: str, queue: Queue, consumer: str, *, late_ms: int | None = None
+    ) -> list[Turn]:
+        """Claim several short turns, or one fit. With `late_ms`, only from a queue that is so far behind."""
         size = _CLAIM if queue == "ready" else {**_CLAIM, "turns": 1}
-        return await self._claim(partition, {"queue": queue, "consumer": consumer, **size})
+        args = {"queue": queue, "consumer": consumer, **size}
+        try:
+            return await self._claim(partition, {**args, "late_ms": late_ms, "inline_bytes": _INLINE_BYTES})
+        except _RowsNotFound:
+            return await self._claim(partition, args)  # the same turns, read at one moment
 
     async def take_over(
         self, partition: str, queue: Queue, consumer: str, *, idle_seconds: float
@@ -60,9 +72,22 @@ class Work:
         return await self._claim(partition, args)
 
     async def _claim(self, partition: str, args: dict[str, Any]) -> list[Turn]:
+        turns = []
+        for record, change, entries in await self._connection.script("take", partition, args):
+            stream = StreamRecord.parse(record)
+            if isinstance(entries, int):
+                entries = await self._entries_up_to(entries, partition, stream)
+            turns.append(Turn(stream, change and Change(**orjson.loads(change)), entries))
+        return turns
+
+    async def _entries_up_to(self, last_row: int, partition: str, stream: StreamRecord) -> list[Entry]:
+        connection, key = self._connection, keys.stream_key(partition, stream.name, "rows")
+        found = await connection.call(connection.client.xrange, key, stream.position + 1, last_row)
+        if not found:
+            raise _RowsNotFound
         return [
-            Turn(StreamRecord.parse(record), change and Change(**orjson.loads(change)), entries)
-            for record, change, entries in await self._connection.script("take", partition, args)
+            [int(id_.partition(b"-")[0]), int(at[b"n"]), at[b"data"], at[b"extra"], at[b"hash"], at[b"at"]]
+            for id_, at in found
         ]
 
     async def renew(self, stream: StreamRecord, consumer: str) -> None:

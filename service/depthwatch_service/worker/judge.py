@@ -12,9 +12,12 @@ from depthwatch_service.store.turns import Commit, Turn
 from depthwatch_service.worker.cache import Loaded, MonitorCache
 from depthwatch_service.worker.changes import apply_change, relearn
 from depthwatch_service.worker.outcomes import failure, progress
+from depthwatch_service.worker.share import Share
 
 _CHECKPOINT_ROWS = 200
 _TEND_SECONDS = 1.0
+# A worker with time to spare looks this often for another's partition that has fallen this far behind.
+_LOOK_SECONDS, _LATE_MS = 0.25, 100
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +29,8 @@ class _Overtaken(Exception):
 class Judge:
     """One worker's turns. The monitors run on the event loop: turns are short, and nothing else is urgent."""
 
-    def __init__(self, store: Store, settings: Settings, name: str) -> None:
-        self._work, self._name = store.work, name
+    def __init__(self, store: Store, settings: Settings, name: str, share: Share) -> None:
+        self._work, self._name, self._share = store.work, name, share
         self._takeover_seconds = settings.takeover_seconds
         self._cache = MonitorCache(settings.worker_cache_bytes)
         # Abandoned turns run one at a time, so that a crash is counted against the stream that caused it.
@@ -35,15 +38,34 @@ class Judge:
 
     async def serve(self, partition: str, stop: asyncio.Event) -> None:
         """Work on one partition until told to stop."""
-        work, tend_at = self._work, 0.0
+        tend_at = 0.0
         busy = True  # a turn may still be held from before Redis went away
-        while not stop.is_set():
-            if busy or await work.await_ready(partition, self._name):
-                busy = await self._run(partition, await work.take(partition, "ready", self._name))
-            if time.monotonic() >= tend_at:
-                tend_at = time.monotonic() + _TEND_SECONDS
-                await work.sweep(partition)
-                await self._take_over(partition, stop)
+        try:
+            while not stop.is_set():
+                busy = await (self._serve_own if partition in self._share else self._help)(partition, busy)
+                if time.monotonic() >= tend_at:
+                    tend_at = time.monotonic() + _TEND_SECONDS
+                    await self._work.sweep(partition)
+                    await self._take_over(partition, stop)
+        finally:
+            self._share.note(partition, busy=False)
+
+    async def _serve_own(self, partition: str, busy: bool) -> bool:
+        self._share.note(partition, busy=busy)
+        if not busy and not await self._work.await_ready(partition, self._name):
+            return False
+        self._share.note(partition, busy=True)
+        return await self._run(partition, await self._work.take(partition, "ready", self._name))
+
+    async def _help(self, partition: str, busy: bool) -> bool:
+        """Take turns from another worker's partition, if that one is behind and this one is not."""
+        self._share.note(partition, busy=False)
+        if not busy:
+            await asyncio.sleep(_LOOK_SECONDS)
+        if not await self._share.has_spare_time(within=_TEND_SECONDS):
+            return busy
+        turns = await self._work.take(partition, "ready", self._name, late_ms=None if busy else _LATE_MS)
+        return await self._run(partition, turns)
 
     async def _take_over(self, partition: str, stop: asyncio.Event) -> None:
         while not stop.is_set():

@@ -15,6 +15,7 @@ from depthwatch_service.store import Store, open_store
 from depthwatch_service.supervision import python_child, stop_signal
 from depthwatch_service.worker.judge import Judge
 from depthwatch_service.worker.persistence import Persistence, process_name
+from depthwatch_service.worker.share import Share
 
 _HEARTBEAT_SECONDS = 2.0
 _DRAIN_SECONDS = 3.0
@@ -29,10 +30,12 @@ async def run_worker(settings: Settings) -> None:
         stop, name, persistence = stop_signal(), process_name(), Persistence(store)
         # Receivers are registered before any row is judged, so that a new one misses no alarm.
         senders = await start_senders(store, settings, name)
-        judge = Judge(store, settings, name)
+        share = Share(store.partitions, name)
+        share.divide_among(await store.health.workers())
+        judge = Judge(store, settings, name, share)
         loops = [partial(judge.serve, key, stop) for key in store.partitions]
         loops += [partial(sender.serve, stop) for sender in senders]
-        loops.append(partial(_heartbeat, store, settings, name, stop))
+        loops.append(partial(_heartbeat, store, settings, name, share, stop))
         tasks = [asyncio.create_task(persistence.keep_going(loop)) for loop in loops]
         # Started after the warm-up, so that they load the kernels and do not compile them again.
         fitters = [
@@ -57,9 +60,9 @@ def _warm_kernels() -> None:
     log.info("the kernels are warm", extra={"seconds": round(time.monotonic() - started, 1)})
 
 
-async def _heartbeat(store: Store, settings: Settings, name: str, stop: asyncio.Event) -> None:
+async def _heartbeat(store: Store, settings: Settings, name: str, share: Share, stop: asyncio.Event) -> None:
     while not stop.is_set():
-        await store.health.workers(alive=name)
+        share.divide_among(await store.health.workers(alive=name))
         if settings.alive_file is not None:
             settings.alive_file.touch()
         with suppress(TimeoutError):

@@ -1,7 +1,8 @@
 #!lua flags=allow-oom
 -- uses: stream logs
 -- Claim turns from a queue, each with the change or the rows that are next. With args.idle_ms, take over
--- one abandoned turn instead.
+-- one abandoned turn instead. With args.late_ms, claim nothing unless an entry has waited that long.
+-- In place of rows past args.inline_bytes, a turn has the last row that the worker may read for it.
 
 local MOST_DELIVERIES = 3
 local queue, key = args.queue, HOME .. ':' .. args.queue
@@ -17,10 +18,16 @@ local function add_turn(stream)
     change = redis.call('LINDEX', stream_key(stream.name, 'changes'), 0)
   elseif stream.phase == 'watching' then
     local stop = stream.change_row or stream.received
-    entries = read_log(stream_key(stream.name, 'rows'), stream.position + 1, false, function(last, n, size)
-      rows, bytes = rows + n, bytes + size
-      return last >= stop or not has_room()
-    end)
+    local row_bytes = 8 * stream.width
+    local room = math.min(stop - stream.position, args.rows - rows, math.floor((args.bytes - bytes) / row_bytes))
+    if args.inline_bytes and room * row_bytes > args.inline_bytes then
+      entries, rows, bytes = stream.position + room, rows + room, bytes + room * row_bytes
+    else
+      entries = read_log(stream_key(stream.name, 'rows'), stream.position + 1, false, function(last, n, size)
+        rows, bytes = rows + n, bytes + size
+        return last >= stop or not has_room()
+      end)
+    end
   end
   turns[#turns + 1] = {cjson.encode(stream), change, entries}
 end
@@ -61,6 +68,11 @@ if args.idle_ms then
       save(stream)
     end
   end
+  return turns
+end
+
+-- An entry's id is the time at which it was queued, and it is deleted once it is done.
+if args.late_ms and #redis.call('XRANGE', key, '-', string.format('%d', NOW_MS - args.late_ms), 'COUNT', 1) == 0 then
   return turns
 end
 

@@ -1,0 +1,95 @@
+"""Workers keep to their own partitions, and help with another's only when it is behind."""
+
+import asyncio
+from collections import Counter
+from contextlib import asynccontextmanager
+
+import pytest
+
+from depthwatch.monitor import Monitor
+from depthwatch_service.settings import Settings
+from depthwatch_service.store.entries import Batch
+from depthwatch_service.store.turns import Commit
+from depthwatch_service.worker.judge import Judge
+from depthwatch_service.worker.outcomes import watch_with
+from depthwatch_service.worker.share import Share
+from tests.processes import PATIENCE
+from tests.service.helpers import noise
+
+NAMES = [f"s{i}" for i in range(8)]
+
+
+def share_of(name, workers, partitions):
+    share = Share(partitions, name)
+    share.divide_among(workers)
+    return share
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 16, 21, 40])
+def test_every_partition_has_a_worker_and_every_worker_an_even_share(count):
+    partitions, workers = [f"p{i}" for i in range(16)], [f"w{i}" for i in range(count)]
+    shares = [share_of(name, workers[::-1], partitions) for name in workers]
+    sizes = [sum(partition in share for partition in partitions) for share in shares]
+    owners = [sum(partition in share for share in shares) for partition in partitions]
+    assert sum(sizes) == max(count, 16)
+    for spread in (sizes, owners):
+        assert 1 <= min(spread) <= max(spread) <= min(spread) + 1
+
+
+async def test_spare_time_begins_when_the_last_own_partition_is_done():
+    share = share_of("a", ["a", "b"], ["own 1", "other", "own 2"])
+    for partition in ("own 1", "other", "own 2"):
+        share.note(partition, busy=True)
+    share.note("own 1", busy=False)
+    assert not await share.has_spare_time(within=0.01)
+    share.note("own 2", busy=False)
+    assert await share.has_spare_time(within=0.01)
+
+
+@asynccontextmanager
+async def judging(store, running, *, listed):
+    """Run the workers named in `running` on fitted streams, and count each stream's loads from Redis."""
+    monitor, loads, snapshot = Monitor.fit(noise(200), first_row=201), Counter(), store.work.snapshot
+    for name in NAMES:
+        await store.streams.configure(name, {"reference_rows": 200})
+        await store.streams.append(name, Batch(noise(200)))
+    for partition in store.partitions:
+        while turns := await store.work.take(partition, "fits", "test"):
+            watch_with(commit := Commit(turns[0]), monitor)
+            await store.work.commit(partition, [commit])
+
+    async def counted(name, **options):
+        loads[name] += 1
+        return await snapshot(name, **options)
+
+    store.work.snapshot, stop = counted, asyncio.Event()
+    judges = [Judge(store, Settings(), name, share_of(name, listed, store.partitions)) for name in running]
+    loops = asyncio.gather(*(judge.serve(key, stop) for judge in judges for key in store.partitions))
+    await asyncio.sleep(0.3)  # a starting worker looks once at every partition
+    try:
+        yield loads
+    finally:
+        stop.set()
+        await loops
+
+
+async def send_and_await(store, rows):
+    for name in NAMES:
+        await store.streams.append(name, Batch(rows))
+    async with asyncio.timeout(PATIENCE):
+        while (await store.health.counters())["lag"]:  # noqa: ASYNC110
+            await asyncio.sleep(0.002)
+
+
+async def test_a_stream_stays_with_one_of_two_workers(store, monkeypatch):
+    monkeypatch.setattr("depthwatch_service.worker.judge._LATE_MS", 60_000)  # however slow this machine is
+    async with judging(store, ["a", "b"], listed=["a", "b"]) as loads:
+        for row in noise(30, seed=1):
+            await send_and_await(store, row[None])
+    assert loads == dict.fromkeys(NAMES, 1)
+
+
+async def test_the_share_of_a_worker_that_is_listed_but_dead_is_served(store):
+    async with judging(store, ["a"], listed=["a", "b"]):
+        await send_and_await(store, noise(12_000, seed=1))
+    assert [(await store.streams.get(name)).record.position for name in NAMES] == [12_200] * len(NAMES)
