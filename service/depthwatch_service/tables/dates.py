@@ -106,8 +106,7 @@ def from_timestamps(cells: Cells) -> Floats:
 def numeric_time_format(name: str, values: Floats, *, chosen: bool) -> str | None:
     """Say how a numeric column counts time, if its name and range say that it does, or it was `chosen`."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    present = values[np.isfinite(values)]
-    if not len(present) or not (chosen or _TIME_WORDS.intersection(words)):
+    if not (chosen or _TIME_WORDS.intersection(words)) or not len(present := values[np.isfinite(values)]):
         return None
     steps = np.diff(present)
     in_order = max(np.sum(steps >= 0), np.sum(steps <= 0)) >= 0.9 * len(steps)

@@ -18,6 +18,7 @@ from depthwatch.errors import InputError
 from depthwatch_service.tables.cells import RawBlock, floats
 from depthwatch_service.tables.header import HEAD_ROWS, find_layout
 from depthwatch_service.tables.options import ReadOptions
+from depthwatch_service.tables.text import count_lines
 
 _DELIMITERS = [",", ";", "\t", "|"]
 _NO_DELIMITER = "\x1f"
@@ -28,7 +29,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?")
 def read_delimited(pieces: Iterator[str], options: ReadOptions) -> Iterator[RawBlock]:
     """Yield a block for each piece of whole lines."""
     text = next(pieces, "")
-    while text.count("\n") < 6 and (more := next(pieces, "")):  # a slow pipe: a header needs rows under it
+    while count_lines(text) < 6 and (more := next(pieces, "")):  # a slow pipe: a header needs rows under it
         text += more
     delimiter = options.delimiter
     if hint := re.match(r'"?sep=([!#-~\t])"?\n', text):  # a spreadsheet's own hint; its line still counts
@@ -48,10 +49,11 @@ def read_delimited(pieces: Iterator[str], options: ReadOptions) -> Iterator[RawB
 
     line = text.count("\n", 0, starts[layout.start]) + 1
     for piece in chain([text[starts[layout.start] :]], pieces):
-        block = _parse(piece, delimiter, layout.names, line)
+        n_lines = count_lines(piece)
+        block = _parse(piece, delimiter, layout.names, line, n_lines)
         block.notes = layout.notes
         yield block
-        line += piece.count("\n")
+        line += n_lines
 
 
 def _find_delimiter(text: str, options: ReadOptions) -> str:
@@ -83,7 +85,7 @@ def _one_column_of_decimal_commas(lines: list[str], options: ReadOptions) -> boo
     return 2 * numbers > len(lines) - start and (start == 0 or "," not in lines[start - 1].split("(")[0])
 
 
-def _parse(text: str, delimiter: str, names: list[str], first_line: int) -> RawBlock:
+def _parse(text: str, delimiter: str, names: list[str], first_line: int, n_lines: int) -> RawBlock:
     width = len(names)
     empty_rows: list[int] = []
     ragged: list[Any] = []
@@ -97,7 +99,7 @@ def _parse(text: str, delimiter: str, names: list[str], first_line: int) -> RawB
 
     if delimiter == " ":
         text = re.sub(r"(?m)^ +| +$| +(?= )", "", text)
-    elif f'{delimiter} "' in text:
+    elif '"' in text and f'{delimiter} "' in text:
         text = re.sub(
             f'{re.escape(delimiter)} +"(?=[^"\n]*"({re.escape(delimiter)}|\n))', delimiter + '"', text
         )
@@ -126,7 +128,7 @@ def _parse(text: str, delimiter: str, names: list[str], first_line: int) -> RawB
         raise _ragged_error(ragged, text, first_line) from None
 
     rows = np.delete(np.arange(len(table) + len(empty_rows)), empty_rows)
-    if len(rows) + len(empty_rows) < text.count("\n"):  # some cells hold line breaks
+    if len(rows) + len(empty_rows) < n_lines:  # some cells hold line breaks
         breaks = np.sum(
             [np.nan_to_num(floats(pc.count_substring(cells, "\n"))) for cells in table.columns], 0
         )

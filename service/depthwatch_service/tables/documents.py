@@ -158,10 +158,13 @@ def _by_key(rows: list[Any], depth: int) -> dict[str, list[Any]]:
     check_width(len(keys))
     if len(keys) * len(rows) > max(1e6, _CELLS_PER_VALUE * sum(map(len, rows))):
         raise InputError("the objects have too few keys in common to be the rows of a table")
+    # Row by row, because a pass for each key would fetch every object from memory again.
+    cells = list(chain.from_iterable(map(row.get, keys) for row in rows))
     columns: dict[str, list[Any]] = {}
-    for key in keys:
-        values = [row.get(key) for row in rows]
-        if depth and set(map(type, values)) - {type(None)} == {dict}:
+    for j, key in enumerate(keys):
+        values = cells[j :: len(keys)]
+        first = next((value for value in values if value is not None), None)
+        if depth and isinstance(first, dict) and set(map(type, values)) <= {dict, type(None)}:
             inner = _by_key([value or {} for value in values], depth - 1)
             columns.update({f"{key}.{name}": column for name, column in inner.items()})
         else:

@@ -120,7 +120,8 @@ class Interpreter:
             return
         survey = numbers.survey(sample)
         half = len(sample) / 2
-        if dates.count_dates(sample) >= half:
+        only_numbers = survey.count == len(sample) and not survey.unit
+        if not only_numbers and dates.count_dates(sample) >= half:
             found.kind, found.clock = "time", dates.is_clock(sample)
         elif survey.count >= half or (survey.count and _few_words_many_numbers(sample, survey)):
             found.kind, found.mark, found.unit = "number", survey.mark, survey.unit

@@ -12,6 +12,7 @@ from depthwatch._inputs import Floats
 from depthwatch_service.tables.cells import Cells, blank, flags, floats
 
 _SAMPLE = 200
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _CURRENCY = "[$€£¥₹]"
 _UNIT = rf"(?![eE]\d)(?:[%‰°]|{_CURRENCY}|[^\W\d_])[^\s\d.,()]{{0,7}}(?:(?<=[ms])[23])?(?:/[a-z]+)?"
 _WITH_UNIT = re.compile(rf"[-+(]?({_CURRENCY})? ?[-+]?[\d.,' ]{{0,40}}\d ?({_UNIT})?\)?")
@@ -77,15 +78,21 @@ def read_numbers(cells: Cells, mark: str, unit: str) -> Floats:
 
 def _plain(cells: Cells, mark: str) -> Cells | None:
     """The quick way, for a column with nothing but digits, signs and the mark."""
-    if mark == ",":
-        if flags(pc.match_substring(cells, ".")).any():
-            return None
-        cells = pc.replace_substring(cells, ",", ".")
+    read = _with_marks_swapped if mark == "," else lambda cells: cells
     try:
-        pc.cast(cells[:_SAMPLE], pa.float64())  # a cast that fails is slow, so let it fail on a few cells
-        return pc.cast(cells, pa.float64())
+        # A cast that fails is slow, so let it fail on a few cells.
+        pc.cast(read(cells[:_SAMPLE]), pa.float64())
+        return pc.cast(read(cells), pa.float64())
     except pa.ArrowInvalid:
         return None
+
+
+def _with_marks_swapped(cells: Cells) -> Cells:
+    if isinstance(cells, pa.ChunkedArray):
+        return pa.chunked_array(map(_with_marks_swapped, cells.chunks), cells.type)
+    *layout, characters = pa.concat_arrays([cells]).buffers()  # a slice alone, without the rest of its buffer
+    swapped = pa.py_buffer(bytes(characters or b"").translate(_SWAP_MARKS))
+    return pa.Array.from_buffers(cells.type, len(cells), [*layout, swapped])
 
 
 def _other(mark: str) -> str:
