@@ -52,6 +52,22 @@ def smooth(values, level_gain, slope_gain, damping, level, slope):
     return level, slope, np.sum(np.square(errors)), np.sum(np.abs(errors))
 
 
+def look_ahead(level_gain, slope_gain, damping, horizon, drift_points):
+    """How many slopes each step adds, and its variance over that of one step."""
+    steps = np.arange(1, horizon + 1)
+    reach = np.cumsum(damping**steps)
+    echoes = np.append(0, np.cumsum((level_gain + slope_gain * reach[:-1]) ** 2))
+    return reach, 1 + echoes + (level_gain * steps) ** 2 / drift_points
+
+
+def moving_average(values, period):
+    weights = np.ones(period) if period % 2 else np.convolve(np.ones(period), [0.5, 0.5])
+    inner = np.convolve(values, weights / period, "valid")
+    reach, steps = min(len(inner) - 1, 2 * period), np.arange(1, period // 2 + 1)
+    early, late = (inner[reach] - inner[0]) / reach, (inner[-1] - inner[-1 - reach]) / reach
+    return np.concatenate([inner[0] - early * steps[::-1], inner, inner[-1] + late * steps])
+
+
 def running_median(values):
     return np.array([np.median(values[max(t - 2, 0) : t + 3]) for t in range(len(values))])
 

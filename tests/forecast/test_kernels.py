@@ -6,7 +6,18 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from depthwatch.forecast import _cleaning, _growth, _leaf, _paths, _period, _smoothers
+from depthwatch.forecast import (
+    _autoregression,
+    _cleaning,
+    _growth,
+    _leaf,
+    _numbers,
+    _paths,
+    _period,
+    _prepare,
+    _season,
+    _smoothers,
+)
 from tests.forecast import naive, series
 
 EXPECTED = json.loads(Path(__file__).with_name("expected.json").read_text())
@@ -124,3 +135,48 @@ def test_paths_match_a_step_by_step_simulation(links):
     expected = naive.advance(paths, 6, noise, *model)
     _paths.advance(paths, 6, noise, *model)
     assert_close(paths, expected)
+
+
+@pytest.mark.parametrize("level", [0.0, 1e6])
+def test_the_line_and_the_spread_match_numpy(level):
+    rng = np.random.default_rng(1)
+    times = np.sort(rng.choice(500, 60, replace=False)).astype(float)
+    noise = 0.1 * times + rng.standard_normal(60)
+    slope, intercept = np.polyfit(times, noise, 1)
+    assert_close(_numbers.fit_line(times, noise + level), [intercept + level, slope])
+    assert_close(_numbers.spread(noise + level), noise.std())
+
+
+@pytest.mark.parametrize(("period", "n"), [(2, 4), (3, 6), (4, 9), (7, 60), (12, 24), (12, 100)])
+def test_the_moving_average_and_the_phase_test_match_their_definitions(period, n):
+    values = np.random.default_rng(n).standard_normal(n).cumsum()
+    assert_close(_season.moving_average(values, period), naive.moving_average(values, period))
+    values[1] = np.nan
+    table = _season.by_cycle(values, period)
+    groups = [phase[~np.isnan(phase)] for phase in table.T]
+    assert_close(_season.phase_f(table), [stats.f_oneway(*groups).statistic, n - 1 - period])
+
+
+def test_cases_hold_the_lags_and_the_target():
+    z, cases = np.random.default_rng(2).standard_normal(20), np.empty((17, 5))
+    _autoregression._fill_own_columns(z, np.arange(3, 20), 3, cases)
+    assert_close(cases, naive.cases(z, 3))
+
+
+@pytest.mark.parametrize("is_theta", [True, False])
+def test_a_smoothers_forecast_matches_its_formulas(is_theta):
+    gains = [0.4, 0.0, 1.0] if is_theta else [0.4, 0.1, 0.9]
+    law = _smoothers.Smoother(np.array(gains), 5.0, 0.3, 26.0, 1.0, 30, is_theta).forecast(9)
+    reach, growth = naive.look_ahead(*gains, 9, drift_points=30 if is_theta else np.inf)
+    assert_close([law.location, law.scale**2], [5 + 0.3 * reach, 26 / (28 if is_theta else 26) * growth])
+
+
+@pytest.mark.parametrize("logged", [True, False])
+def test_restoring_adds_the_seasons_and_keeps_within_the_floats(logged):
+    cycles, times = (np.array([1.0, -1.0]), np.array([0.5, 0.0, -0.5])), np.arange(-4, 3)
+    transform = _prepare.Transform(4.0, logged, _season.Season(cycles), origin=6, non_negative=True)
+    adjusted = np.array([0.2, -9.0, np.nan, 1.0, 2.0, 3.0, 1e308])
+    scaled = adjusted + cycles[0][times % 2] + cycles[1][times % 3]
+    with np.errstate(over="ignore"):
+        expected = np.clip(4 * (np.exp(scaled) if logged else scaled), 0, np.finfo(float).max)
+    assert_allclose(transform.restore(adjusted, 2), expected, rtol=1e-14)

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from depthwatch._compile import kernel
 from depthwatch._inputs import Bools, Floats, Ints
 from depthwatch.forecast._growth import Fork, Growth, Tip, grow, score_orders
 from depthwatch.forecast._leaf import CLASSIC, DIFFERENCE, LEVEL, Posterior, StudentT, posterior
@@ -205,12 +206,18 @@ def usable_targets(observed: Bools) -> Ints:
 
 def _cases(view: _View, targets: Ints, order: int, others: Sequence[tuple[_View, int]]) -> Floats:
     cases = np.empty((len(targets), order + len(others) + 2))
-    cases[:, 0] = 1.0
-    cases[:, 1 : order + 1] = view.z[targets[:, None] - np.arange(1, order + 1)]
+    _fill_own_columns(view.z, targets, order, cases)
     for column, (other, lag) in enumerate(others, start=order + 1):
         cases[:, column] = other.lagged(targets, lag)
-    cases[:, -1] = view.z[targets]
     return cases
+
+
+@kernel
+def _fill_own_columns(z: Floats, targets: Ints, order: int, cases: Floats) -> None:
+    for row in range(len(targets)):
+        cases[row, 0], cases[row, -1] = 1.0, z[targets[row]]
+        for lag in range(1, order + 1):
+            cases[row, lag] = z[targets[row] - lag]
 
 
 def _add_others(best: _Candidate, offers: list[tuple[_View, int]], scored: Ints) -> _Candidate:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from depthwatch._compile import kernel
 from depthwatch._inputs import Floats
 from depthwatch.forecast._numbers import TINY, interpolate, present, quantile
 from depthwatch.forecast._season import by_cycle, moving_average
@@ -26,10 +27,10 @@ def clean_outliers(values: Floats, period: int) -> Floats:
 def level_shifts(values: Floats) -> Floats:
     """Return the size of each rare, lasting leap at the step where it lands, and 0 elsewhere."""
     level, sigma = _without_drift(values)
-    leaps = np.append(0.0, level[1:] - level[:-1])
-    shifts = np.zeros(len(values))
+    leaps, shifts = np.zeros(len(values)), np.zeros(len(values))
+    leaps[1:] = level[1:] - level[:-1]
     sudden = (np.abs(leaps) > _SHIFT_SIGMAS * sigma).nonzero()[0]
-    if sigma <= TINY or len(sudden) > 2 + len(values) // 200:
+    if sigma <= TINY or not 0 < len(sudden) <= 2 + len(values) // 200:
         return shifts
     for t in sudden[(sudden >= _SETTLED) & (sudden < len(values) - 1)]:
         before, after = present(level[max(t - 10, 0) : t]), present(level[t : t + 10])
@@ -93,14 +94,26 @@ def _spikes(level: Floats, limit: float) -> Floats:
     return excess
 
 
+@kernel
 def _median_of_five(x: Floats) -> Floats:
-    """Return the running median, with windows cut short at the ends."""
-    a, b, c, d, e = x[:-4], x[1:-3], x[2:-2], x[3:-1], x[4:]
-    # The least and the greatest of any four cannot be the median of five.
-    f = np.maximum(np.minimum(a, b), np.minimum(d, e))
-    g = np.minimum(np.maximum(a, b), np.maximum(d, e))
-    inner = np.maximum(np.minimum(f, g), np.minimum(np.maximum(f, g), c))
-    first, last = x[:4].tolist(), x[-4:].tolist()
-    head = [sorted(first[:3])[1], sum(sorted(first)[1:3]) / 2]
-    tail = [sum(sorted(last)[1:3]) / 2, sorted(last[1:])[1]]
-    return np.concatenate([head, inner, tail])
+    """Return the running median of four or more values, with windows cut short at the ends."""
+    n = len(x)
+    medians = np.zeros(n)
+    for t in range(2, n - 2):
+        f, g = _middle_two(x[t - 2], x[t - 1], x[t + 1], x[t + 2])
+        medians[t] = _middle(f, g, x[t])
+    medians[0], medians[-1] = _middle(x[0], x[1], x[2]), _middle(x[-1], x[-2], x[-3])
+    for t, first in ((1, 0), (n - 2, n - 4)):
+        f, g = _middle_two(x[first], x[first + 1], x[first + 2], x[first + 3])
+        medians[t] = (f + g) / 2
+    return medians
+
+
+@kernel
+def _middle(a: float, b: float, c: float) -> float:
+    return max(min(a, b), min(max(a, b), c))
+
+
+@kernel
+def _middle_two(a: float, b: float, c: float, d: float) -> tuple[float, float]:
+    return max(min(a, b), min(c, d)), min(max(a, b), max(c, d))

@@ -61,12 +61,10 @@ def score_orders(cases: Floats, growth: Growth) -> Floats:
     ridge = growth.prior.ridge(cases.shape[1] - 2)
     found = _scan(cases, cases.T @ cases, ridge, growth, 0)
     scores: Floats = found[0]
-    for p, (unsplit, split) in enumerate(found[:2].T.tolist()):
-        if growth.max_depth and split - unsplit > leaf_cost(p):
+    for p, gain in enumerate((found[1] - scores).tolist() if growth.max_depth else ()):
+        if gain > leaf_cost(p):
             scores[p] = grow(cases.take([*range(p + 1), -1], axis=1), growth).score
-        if growth.classic:
-            scores[p] -= leaf_cost(p)
-    return scores
+    return scores - [leaf_cost(p) for p in range(len(scores))] if growth.classic else scores
 
 
 def _grow(cases: Floats, ridge: Floats, growth: Growth, depth: int) -> Tip | Fork:

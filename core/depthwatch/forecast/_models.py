@@ -74,20 +74,22 @@ class Blend:
         return _BLEND_STRETCH if self.smoothers else self._series.transform.season.optimism
 
     @cached_property
-    def _smoothed(self) -> list[StudentT]:
+    def _sums(self) -> tuple[Floats, Floats, Floats | float]:
+        """The paths' median, the sum of all members' centres, and that of the smoothers' scales."""
         silence = len(self._series.adjusted) - self._series.stop
         laws = [smoother.forecast(silence + len(self.paths)) for smoother in self.smoothers]
-        return [StudentT(law.location[silence:], law.scale[silence:], law.dof) for law in laws]
+        median = sorted_quantile(self.paths, 0.5)
+        centre = sum((law.location[silence:] for law in laws), median)
+        return median, centre, sum(law.scale[silence:] for law in laws)
 
     def quantile(self, share: float) -> Floats:
-        series = self._series
-        n = len(series.adjusted)
-        centre = sorted_quantile(self.paths, 0.5)
-        distance = sorted_quantile(self.paths, share) - centre
-        for law in self._smoothed:
-            centre = centre + law.location
-            distance += stdtrit(law.dof, share) * law.scale
-        return series.transform.restore((centre + self._stretch * distance) / (1 + len(self.smoothers)), n)
+        series, (median, total, scale) = self._series, self._sums
+        if share != 0.5:
+            distance = sorted_quantile(self.paths, share) - median
+            if self.smoothers:  # fitted to the same points, so with the same degrees of freedom
+                distance += stdtrit(self.smoothers[0].dof, share) * scale
+            total = total + self._stretch * distance
+        return series.transform.restore(total / (1 + len(self.smoothers)), len(series.adjusted))
 
     def log_densities(self, later: Floats) -> Floats:
         series, index = self._series, self.tree.target.series

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from depthwatch._compile import kernel
 from depthwatch._inputs import Bools, Floats, Ints
 from depthwatch.forecast._cleaning import clean_outliers, level_shifts
 from depthwatch.forecast._numbers import interpolate, present, spread
@@ -34,12 +35,18 @@ class Transform:
 
     def restore(self, adjusted: Floats, start: int) -> Floats:
         scaled = adjusted + self._season(start, len(adjusted))
-        with np.errstate(over="ignore"):
-            values = (np.exp(scaled) if self.logged else scaled) * self.unit
-        return np.minimum(np.maximum(values, 0.0 if self.non_negative else -_LARGEST), _LARGEST)
+        _into_units(scaled, self.logged, self.unit, 0.0 if self.non_negative else -_LARGEST)
+        return scaled
 
     def _season(self, start: int, length: int) -> Floats:
         return self.season.at(start - self.origin, start - self.origin + length)
+
+
+@kernel
+def _into_units(scaled: Floats, logged: bool, unit: float, floor: float) -> None:
+    for t in range(len(scaled)):
+        value = (np.exp(scaled[t]) if logged else scaled[t]) * unit
+        scaled[t] = floor if value < floor else _LARGEST if value > _LARGEST else value
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from depthwatch._compile import kernel
 from depthwatch._inputs import Floats
 from depthwatch.forecast._numbers import TINY, interpolate
 
@@ -30,8 +31,16 @@ class Season:
     def at(self, start: int, stop: int) -> Floats:
         total = np.zeros(stop - start)
         for cycle in self.indices:
-            total += cycle[np.arange(start, stop) % len(cycle)]
+            _add_cycle(cycle, start, total)
         return total
+
+
+@kernel
+def _add_cycle(cycle: Floats, start: int, total: Floats) -> None:
+    phase = start % len(cycle)
+    for t in range(len(total)):
+        total[t] += cycle[phase]
+        phase = phase + 1 if phase + 1 < len(cycle) else 0
 
 
 def fit_season(values: Floats, periods: Sequence[int]) -> Season:
@@ -49,19 +58,26 @@ def fit_season(values: Floats, periods: Sequence[int]) -> Season:
     return season
 
 
+@kernel
 def moving_average(values: Floats, period: int) -> Floats:
     """Return the centred mean over one period, continued to the ends at its average slope."""
     n, half = len(values), period // 2
-    sums = np.zeros(n + 1)
-    np.cumsum(values - values[0], out=sums[1:])
-    means = (sums[period:] - sums[:-period]) / period + values[0]
-    if period % 2 == 0:
-        means = (means[1:] + means[:-1]) / 2
-    reach = min(len(means) - 1, 2 * period)
-    steps = np.arange(1, half + 1) / reach
-    before = means[0] - (means[reach] - means[0]) * steps[::-1]
-    after = means[-1] + (means[-1] - means[-1 - reach]) * steps
-    return np.concatenate([before, means, after])
+    sums, means = np.zeros(n + 1), np.zeros(n)
+    for t in range(n):
+        sums[t + 1] = sums[t] + (values[t] - values[0])
+    first, last = half, n - 1 - half
+    for t in range(first, last + 1):
+        # An even period has two windows about a point; for an odd one they are the same.
+        early, late = (
+            sums[t - half + period] - sums[t - half],
+            sums[t + half + 1] - sums[t + half + 1 - period],
+        )
+        means[t] = (early + late) / (2 * period) + values[0]
+    reach = min(last - first, 2 * period)
+    for step in range(1, half + 1):
+        means[first - step] = means[first] - (means[first + reach] - means[first]) * (step / reach)
+        means[last + step] = means[last] + (means[last] - means[last - reach]) * (step / reach)
+    return means
 
 
 def by_cycle(values: Floats, period: int) -> Floats:
@@ -69,20 +85,33 @@ def by_cycle(values: Floats, period: int) -> Floats:
     return np.concatenate([np.full(-len(values) % period, np.nan), values]).reshape(-1, period)
 
 
+@kernel
 def phase_f(table: Floats) -> tuple[float, int]:
     """Return the analysis-of-variance F of a folded series by phase, and its error degrees of freedom."""
-    known = ~np.isnan(table)
-    cells = np.where(known, table, 0.0)
-    counts = known.sum(axis=0)
-    sums = cells.sum(axis=0)
-    means = sums / np.maximum(counts, 1)
-    n_phases = np.count_nonzero(counts)
-    n_points = int(counts.sum())
+    cycles, period = table.shape
+    counts, sums = np.zeros(period), np.zeros(period)
+    for cycle in range(cycles):
+        for phase in range(period):
+            known = table[cycle, phase] == table[cycle, phase]
+            counts[phase] += known
+            sums[phase] += table[cycle, phase] if known else 0.0
+    n_phases, n_points, total = 0, 0, 0.0
+    for phase in range(period):
+        n_phases += counts[phase] > 0
+        n_points += int(counts[phase])
+        total += sums[phase]
     if n_phases < 2 or n_points <= n_phases:
         return 0.0, 1
-    between = counts @ (means - sums.sum() / n_points) ** 2 / (n_phases - 1)
-    within = np.square((cells - means) * known).sum() / (n_points - n_phases)
-    return float(between / max(within, (100 * TINY) ** 2)), int(n_points - n_phases)
+    means, between, within = sums, 0.0, 0.0
+    for phase in range(period):
+        means[phase] /= max(counts[phase], 1.0)
+        between += counts[phase] * (means[phase] - total / n_points) ** 2
+    for cycle in range(cycles):
+        for phase in range(period):
+            error = table[cycle, phase] - means[phase]
+            within += error * error if error == error else 0.0
+    dof = n_points - n_phases
+    return between / (n_phases - 1) / max(within / dof, (100 * TINY) ** 2), dof
 
 
 def _fit_period(values: Floats, bridged: Floats, period: int) -> Season | None:

@@ -31,17 +31,16 @@ class Smoother:
     n_points: int
     is_theta: bool
 
+    @property
+    def dof(self) -> int:
+        return self.n_points - 2
+
     def forecast(self, horizon: int) -> StudentT:
-        level_gain, slope_gain, damping = self.gains.tolist()
-        steps = np.arange(1.0, horizon + 1)
-        reach = (damping**steps).cumsum()
-        if self.is_theta:
-            growth = 1 + level_gain**2 * (steps - 1 + steps**2 / self.n_points)
-        else:
-            growth = np.ones(horizon)
-            growth[1:] += np.square(level_gain + slope_gain * reach[:-1]).cumsum()
         variance = max(self.squares / (self.n_points - (2 if self.is_theta else 4)), TINY**2)
-        return StudentT(self.level + reach * self.slope, np.sqrt(variance * growth), self.n_points - 2)
+        location, scale = _look_ahead(
+            self.gains, self.level, self.slope, variance, self.n_points if self.is_theta else 0, horizon
+        )
+        return StudentT(location, scale, self.dof)
 
     def one_step(self, later: Floats) -> StudentT:
         """Predict each later value from those before it, without refitting."""
@@ -90,3 +89,19 @@ def smooth(values: Floats, gains: Floats, state: Floats) -> None:
             slope[c] = step + slope_gain[c] * error
             squares[c] += error * error
             sizes[c] += abs(error)
+
+
+@kernel
+def _look_ahead(
+    gains: Floats, level: float, slope: float, variance: float, drift_points: int, horizon: int
+) -> tuple[Floats, Floats]:
+    """Return each step's mean and scale. Theta's drift was fitted to `drift_points`; others have 0."""
+    level_gain, slope_gain, damping = gains[0], gains[1], gains[2]
+    location, scale = np.zeros(horizon), np.zeros(horizon)
+    reach, growth = 0.0, 1.0
+    for step in range(horizon):
+        reach = damping * (1.0 + reach)
+        drift_doubt = (level_gain * (step + 1)) ** 2 / drift_points if drift_points else 0.0
+        location[step], scale[step] = level + reach * slope, np.sqrt(variance * (growth + drift_doubt))
+        growth += (level_gain + slope_gain * reach) ** 2
+    return location, scale
