@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from depthwatch import InputError, compare_samples, data_depth
-from depthwatch.depth import KINDS
+from depthwatch.depth import KINDS, _sampled
+from depthwatch.depth._splits import SortedProjections
 from tests.depth import naive
 
 
@@ -78,3 +79,17 @@ def test_too_few_rows_are_refused():
     x, y = pair(30, 5)
     with pytest.raises(InputError, match="each sample needs 6"):
         compare_samples(x[:4], reference=y)
+
+
+@pytest.mark.parametrize("members", [1, 2, 3, 14, 15, 29])
+def test_depths_in_both_parts_of_a_split_match_those_found_afresh(members):
+    rng = np.random.default_rng(members)
+    x, directions, marked = rng.normal(size=(30, 3)), rng.normal(size=(8, 3)), rng.permutation(30) < members
+    found = SortedProjections(x.T.copy(), directions.T).depths(marked)
+    for depths, part in zip(found, (x[marked], x[~marked]), strict=True):
+        if len(part) > 1:
+            assert_allclose(depths, [naive.projection(point, part, directions) for point in x], atol=1e-12)
+
+    tied, axes = x.round().T.copy(), np.eye(3)  # some of these MADs are 0
+    for depths, part in zip(SortedProjections(tied, axes).depths(marked), (marked, ~marked), strict=True):
+        assert_allclose(depths, _sampled.projection_depth(tied[:, part].copy(), tied, axes), atol=1e-12)

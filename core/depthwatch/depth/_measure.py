@@ -54,6 +54,11 @@ class Measure:
         return depth
 
     @property
+    def directions(self) -> Floats | None:
+        """The directions, as columns, if the depth is taken over a fixed set."""
+        return self.function.keywords.get("directions") if isinstance(self.function, partial) else None
+
+    @property
     def computed(self) -> str:
         if self.size is None:
             return "exact"

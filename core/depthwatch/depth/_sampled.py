@@ -1,6 +1,6 @@
 """Depths that are the least of a one-dimensional depth over directions. Data are [axis][row]."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from depthwatch.scatter._sample import row_medians
 BLOCK_VALUES = 100_000  # projections held at once, so that they stay in the cache
 # In round coordinates, projections this close are equal: a matrix product may round equal rows differently.
 TIE = 1e-11
+_FLAT = 10 * TIE
 
 
 def _projections(reference: Floats, points: Floats, directions: Floats) -> Iterator[tuple[Floats, Floats]]:
@@ -37,7 +38,7 @@ def _medians_and_mads(projections: Floats) -> tuple[Floats, Floats]:
     medians = row_medians(projections)
     projections -= medians[:, None]
     mads = row_medians(np.abs(projections, out=projections))
-    mads[mads < 10 * TIE] = 0.0
+    mads[mads < _FLAT] = 0.0
     return medians, mads
 
 
@@ -48,11 +49,15 @@ def medians_and_mads(reference: Floats, directions: Floats) -> tuple[Floats, Flo
 
 
 def projection_depth(reference: Floats, points: Floats, directions: Floats) -> Floats:
-    worst, outlyingness = np.zeros(points.shape[1]), np.empty(points.shape[1])
-    for own, theirs in _projections(reference, points, directions):
-        medians, mads = _medians_and_mads(own)
-        if not mads.all():
-            flat = mads == 0
+    pairs = _projections(reference, points, directions)
+    return depth_over_blocks(((theirs, *_medians_and_mads(own)) for own, theirs in pairs), points.shape[1])
+
+
+def depth_over_blocks(blocks: Iterable[tuple[Floats, ...]], n_points: int) -> Floats:
+    """Return projection depths from blocks of the points' projections, each with its medians and MADs."""
+    worst, outlyingness = np.zeros(n_points), np.empty(n_points)
+    for theirs, medians, mads in blocks:
+        if (flat := mads < _FLAT).any():
             worst[(np.abs(theirs[flat] - medians[flat, None]) > 100 * TIE).any(axis=0)] = np.inf
             mads[flat] = np.inf
         fill_outlyingness(theirs, medians, 1.0 / mads, outlyingness)

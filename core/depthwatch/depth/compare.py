@@ -1,6 +1,6 @@
 """Do two samples come from one law? The DD-plot, its statistics, and permutation tests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import erfc, sqrt
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from depthwatch._inputs import Bools, Floats, Ints, Seed, as_generator, check_choice
 from depthwatch.depth import costs
 from depthwatch.depth._measure import Measure, prepare
+from depthwatch.depth._splits import MOST_PROJECTIONS, SortedProjections
 from depthwatch.errors import InputError
 from depthwatch.scatter._sample import Sample
 
@@ -138,6 +139,14 @@ def _depth_among(measure: Measure, members: Bools) -> Floats:
     return depth
 
 
+def _splitter(measure: Measure) -> Callable[[Bools], Sequence[Floats]]:
+    """Return a function for the depths of all rows among those marked and among the rest, to call often."""
+    directions = measure.directions if measure.kind == "projection" else None
+    if directions is None or directions.shape[1] * len(measure.order) > MOST_PROJECTIONS:
+        return lambda members: (_depth_among(measure, members), _depth_among(measure, ~members))
+    return SortedProjections(measure.rows.take(measure.order.argsort(), axis=1), directions).depths
+
+
 def _pairs_at_most(lower: Floats, upper: Floats) -> int:
     return int(np.searchsorted(np.sort(lower), np.sort(upper) * (1 + _TIE), side="right").sum())
 
@@ -224,13 +233,11 @@ class _PermutationTest:
     def p_values(self, threshold: float, rng: np.random.Generator) -> dict[str, float]:
         if not self.permutations:
             return {}
-        labels, table = self.from_sample.copy(), []
+        labels, table, depths = self.from_sample.copy(), [], _splitter(self.main)
         for _ in range(self.permutations + 1):
-            in_reference = _depth_among(self.main, ~labels)
+            in_sample, in_reference = depths(labels)
             for_d2 = in_reference if self.other is self.main else _depth_among(self.other, ~labels)
-            table.append(
-                _statistics(_depth_among(self.main, labels), in_reference, for_d2, labels, threshold)
-            )
+            table.append(_statistics(in_sample, in_reference, for_d2, labels, threshold))
             labels[self.main.order] = rng.permutation(len(labels)) < self.from_sample.sum()
         statistics = np.array(table)
         above, below = (statistics >= statistics[0]).mean(axis=0), (statistics <= statistics[0]).mean(axis=0)
