@@ -9,6 +9,7 @@ GROUPS = {
         "monitor_speed",
         "service_speed",
         "service_load",
+        "stream_doors",
         "doors_speed",
         "multivariate",
         "regression",

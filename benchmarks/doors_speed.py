@@ -1,7 +1,7 @@
 """What the doors cost: start-up, reading files, and every analysis by library, HTTP and command line.
 
-All times are CPU-seconds, summed over the processes that do the work. Linux only. "Main call" is the
-library function alone; "all calls" adds what the answer also holds, such as leverages or a backtest.
+All times are CPU-seconds, summed over the processes that do the work. Linux only. "Bare call" is the
+library function alone; "same answer" also reads the lazy parts of its result that the endpoint returns.
 """
 
 import os
@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,6 @@ import depthwatch
 from benchmarks._timing import arguments, cpu_seconds, print_table
 from depthwatch.monitor import Watcher
 from depthwatch_service.analyses import CATALOGUE
-from depthwatch_service.analyses.running import job_from_json
 from depthwatch_service.tables import read_table, write_csv
 from tests.processes import RedisServer, Service, depthwatch_command
 
@@ -54,6 +54,20 @@ def cases(n: int) -> Iterator[tuple[str, Columns, dict[str, str], Callable[[], o
     yield "roc", {"s": wide["x1"], "l": labels}, roc, lambda: depthwatch.roc_curve(wide["x1"], labels)
     yield "forecast", {"y": series}, {"horizon": "12"}, lambda: depthwatch.art_forecast(series, horizon=12)
     yield "scan", wide, {}, lambda: Watcher(reference_rows=min(1000, n // 2)).update(x)
+
+
+def lazy_parts(name: str, result: object) -> object:
+    """Read what the library computes only on request, and the endpoint always returns."""
+    if name == "regression":
+        return result.outlier_map(), result.interval()
+    if name == "roc":
+        return (
+            result.smoothed.auc,
+            result.smoothed.fpr,
+            result.empirical.youden(),
+            result.empirical.least_cost(),
+        )
+    return result(result.grid()) if name in ("cdf", "density") else None
 
 
 def command_seconds(command: list[str], repeats: int) -> float:
@@ -116,8 +130,12 @@ def reading(n: int, folder: Path) -> Iterator[list[object]]:
         yield [f"{label}, {n:,} x 11", ours, peer, peer / ours]
 
 
-def doors(n: int, api: Service, folder: Path, repeats: int) -> Iterator[list[object]]:
+def doors(
+    n: int, api: Service, folder: Path, repeats: int, *, only: tuple[str, ...] = ()
+) -> Iterator[list[object]]:
     for name, columns, options, library_call in cases(n):
+        if only and name not in only:
+            continue
         file = saved(columns, folder / "table.csv")
         tables = {"data": columns, **({"reference": columns} if name == "compare" else {})}
         body = orjson.dumps(tables, option=orjson.OPT_SERIALIZE_NUMPY)
@@ -126,9 +144,9 @@ def doors(n: int, api: Service, folder: Path, repeats: int) -> Iterator[list[obj
             return [np.array(values) for table in orjson.loads(body).values() for values in table.values()]
 
         library = cpu_seconds(library_call, repeats=repeats, budget=60)
-        whole = cpu_seconds(
-            job_from_json(name, {**orjson.loads(body), **options}).run, repeats=repeats, budget=60
-        )
+        whole = library
+        if lazy_parts(name, library_call()) is not None:
+            whole = cpu_seconds(lambda n=name, call=library_call: lazy_parts(n, call()), repeats=repeats)
         parsing = cpu_seconds(parse, repeats=repeats)
         as_json = request_seconds(api, name, repeats, content=body, params=options)
         files = {"file" if key == "data" else key: Path(file).read_bytes() for key in tables}
@@ -155,11 +173,12 @@ def main() -> None:
         redis = RedisServer(folder / "redis")
         api = Service(folder / "api", role="api", redis_url=redis.url, analysis_processes=1)
         try:
-            header = ["analysis", "table", "main call", "all calls", "parsing", "HTTP JSON"]
-            header += ["over main + parsing", "over all + parsing", "HTTP CSV", "command"]
+            header = ["analysis", "table", "bare call", "same answer", "parsing", "HTTP JSON"]
+            header += ["over bare + parsing", "over same + parsing", "HTTP CSV", "command"]
             print_table("Small analyses", header, doors(200, api, folder, 3))
-            title = "Large analyses; the target for both ratios is at most 1.5"
-            print_table(title, header, doors(large, api, folder, 3))
+            narrow = doors(10 * large, api, folder, 5, only=("cdf", "density", "roc"))
+            title = "Large analyses; the target is at most 1.5"
+            print_table(title, header, chain(doors(large, api, folder, 5), narrow))
         finally:
             api.stop()
             redis.stop()
