@@ -14,7 +14,7 @@ RUN pip install --no-cache-dir -c constraints.txt . \
 
 USER 10001
 WORKDIR /home/depthwatch
-RUN python -c "import depthwatch.monitor as m, depthwatch_service.analyses.running as a; m.warm_up(); a.warm_up()"
+RUN python -c "import depthwatch.monitor as m, depthwatch_service.analyses.warming as a; m.warm_up(); a.warm_up()"
 
 # Any address but loopback needs a token. Without DEPTHWATCH_TOKEN, one is made in this file.
 ENV DEPTHWATCH_HOST=0.0.0.0 DEPTHWATCH_TOKEN_FILE=/data/token

@@ -62,4 +62,4 @@ redis:
 .venv/.compiled: .venv/.kernels | .venv/.installed-dev
 	@echo "Compiling the kernels"
 	@$(BIN)/python -c 'import depthwatch.monitor as m; m.warm_up()' & monitor=$$!; \
-		$(BIN)/python -c 'import depthwatch_service.analyses.running as a; a.warm_up()' && wait $$monitor && touch $@
+		$(BIN)/python -c 'import depthwatch_service.analyses.warming as a; a.warm_up()' && wait $$monitor && touch $@

@@ -1,14 +1,33 @@
 """The one way in which kernels are compiled."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast
 
 from numba import njit
+from numba.core import event
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Serial and without the GIL, so that threads run kernels side by side; dividing by zero gives inf or NaN.
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+
+
+class _Notice(event.Listener):
+    """Logs the first kernel that the cache does not have."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].__module__.startswith(f"{__package__}."):
+            self.given = True
+            logging.getLogger("depthwatch.compile").info("Compiling for this machine; later runs skip this.")
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing is left to say."""
+
+
+event.register("numba:compile", _Notice())  # type: ignore[no-untyped-call]
 
 
 def kernel(function: _Function) -> _Function:

@@ -11,10 +11,12 @@ import uvicorn
 from pydantic import SecretStr
 
 from depthwatch.errors import InputError
+from depthwatch_service.analyses.warming import warm_up_aside
 from depthwatch_service.api.access import with_token
 from depthwatch_service.api.app import create_app
+from depthwatch_service.problems import Unavailable
 from depthwatch_service.settings import Settings
-from depthwatch_service.store import open_store
+from depthwatch_service.store import Store, open_store
 from depthwatch_service.store.private import private_redis
 from depthwatch_service.supervision import python_child, stop_signal
 
@@ -53,6 +55,8 @@ async def run_service(
         server = _Server(_uvicorn_config(create_app(settings, store), settings))
         serving = asyncio.create_task(server.serve([listener]))
         serving.add_done_callback(lambda _: stop.set())
+        if not alone:
+            stack.callback(asyncio.create_task(_warm_analyses(store)).cancel)
         if demo:
             from depthwatch_service.demo import run_demo
 
@@ -65,6 +69,16 @@ async def run_service(
         await stop.wait()
         server.should_exit = True
         await serving
+
+
+async def _warm_analyses(store: Store) -> None:
+    """Wait for a worker, whose kernels are more urgent and partly the same."""
+    while True:
+        with contextlib.suppress(Unavailable):
+            if await store.health.workers():
+                break
+        await asyncio.sleep(1)
+    await warm_up_aside()
 
 
 def _uvicorn_config(app: Callable[..., object], settings: Settings) -> uvicorn.Config:

@@ -210,7 +210,7 @@ def test_accumulators_match_their_definitions():
 def test_echo_and_volatility_recursions():
     values = np.random.default_rng(0).standard_t(3, size=(1, 300))
     errors = naive.echo_errors(values[0], 0.9, 0.3)
-    assert_allclose(_equations._without_echo(values, 0.9, 0.3)[0], errors)
+    assert_allclose(_equations.without_echo(values, 0.9, 0.3)[0], errors)
     assert_allclose(_equations._echo_errors(values[0], np.array([[0.9], [0.3]])), np.mean(errors**2))
     variances = np.empty(300)
     _volatility._follow(values[0] ** 2, 0.1, 0.8, False, variances)

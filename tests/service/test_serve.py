@@ -50,6 +50,7 @@ def test_serve_survives_kills_and_stops_cleanly(start_service, tmp_path):
     service, rows = start_service(data_dir=folder, log_level="debug"), noise(600, shifted=[(351, 420)])
     watched(service, "s", rows[:300])
     assert "warming the kernels" in service.log
+    service.await_log("the analyses are warm")
     assert "another depthwatch is using" in refusal(
         "serve", "--port", 0, "--data-dir", folder, env=environment()
     )

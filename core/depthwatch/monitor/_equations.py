@@ -40,7 +40,7 @@ def estimate(structure: Structure, rows: Floats, usable: Bools, floors: Floats) 
         echo[:, j], variance = _fit_echo(combination @ values, bool(structure.wandering[j]), floors[j])
         for _ in range(2 if echo[1, j] and not structure.wandering[j] else 0):
             # Errors that last mislead plain least squares, so fit again on what the echo leaves.
-            combination = _least_squares(_without_echo(values, echo[0, j], echo[1, j]))
+            combination = _least_squares(without_echo(values, echo[0, j], echo[1, j]))
             echo[:, j], variance = _fit_echo(combination @ values, False, floors[j])
         sd[j] = max(sd[j], np.sqrt(variance * optimism[j]))
         intercept[j] = -combination @ means
@@ -65,7 +65,8 @@ def _least_squares(values: Floats) -> Floats:
 
 
 @kernel
-def _without_echo(values: Floats, lasting: float, joining: float) -> Floats:
+def without_echo(values: Floats, lasting: float, joining: float) -> Floats:
+    """Return what is left of each row of `values` once the echo of its past is taken off."""
     errors = np.empty_like(values)
     for i in range(len(values)):
         lean = 0.0

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from depthwatch._inputs import Floats, Seed, as_matrix, column_names
 from depthwatch.errors import InputError
+from depthwatch.monitor._equations import without_echo
 from depthwatch.monitor._learning import as_rows, as_times
 from depthwatch.monitor._monitor import Monitor
 from depthwatch.monitor.results import Update, Windows
@@ -109,3 +110,4 @@ def warm_up() -> None:
     rows = np.random.default_rng(0).standard_normal((80, 2))
     monitor = Monitor.fit(rows[:40], regimes={"other": rows[40:] + 9}, window=10, min_change=0.5)
     Monitor.from_state(monitor.state()).update(rows)
+    without_echo(rows, 0.5, 0.5)  # only a longer and slower reference would reach it

@@ -102,6 +102,7 @@ class Analysis(Generic[OptionsT, ResultT]):
     text : sentences and short tables for a terminal.
     csv : (heading, values) pairs of one length, usually one value per input row.
     example : a small JSON request that works. It is shown in the OpenAPI document, and warms the kernels.
+    variations : changes to the example that reach the other kernels.
     """
 
     description: str
@@ -112,4 +113,5 @@ class Analysis(Generic[OptionsT, ResultT]):
     text: Callable[[ResultT], TextBlocks]
     csv: Callable[[ResultT], CsvColumns]
     example: Mapping[str, Any]
+    variations: Sequence[Mapping[str, Any]] = ()
     second: SecondTable | None = None

@@ -189,5 +189,10 @@ ANALYSIS = Analysis(
     text=text,
     csv=csv,
     example={"data": EXAMPLE_TABLE, "median": True, "bagplot": True},
+    variations=[
+        {"kind": kind, "median": False, "bagplot": False, "exact": exact}
+        for kind in ("zonoid", "spatial", "oja")
+        for exact in (True, False)
+    ],
     second=SecondTable("reference", "The sample in which depth is measured; by default the table itself."),
 )

@@ -315,6 +315,10 @@ ANALYSIS = Analysis(
     run=run,
     text=text,
     csv=csv,
-    # A stock that is refilled when low: its tree splits, so the example warms every kernel.
+    # A stock that is refilled when low: its tree splits.
     example={"data": {"stock": [100 - 27 * day % 71 for day in range(60)]}, "horizon": 4, "period": 1},
+    variations=[
+        {"data": {"sales": [day + 9 * (day % 7) + day**2 % 5 for day in range(60)]}, "period": None},
+        {"data": {"price": [20, 22, 21, 24, 27, 26, 23, 25, 29, 28]}},
+    ],
 )

@@ -145,4 +145,5 @@ ANALYSIS = Analysis(
     text=text,
     csv=csv,
     example={"data": EXAMPLE_TABLE, "method": "robust_pca"},
+    variations=[{"method": "sammon"}],
 )

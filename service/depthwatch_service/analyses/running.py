@@ -9,7 +9,7 @@ import orjson
 
 from depthwatch.errors import InputError
 from depthwatch_service import tables
-from depthwatch_service.analyses import CATALOGUE, load
+from depthwatch_service.analyses import load
 from depthwatch_service.analyses.base import Analysis, AnalysisOptions, Data
 from depthwatch_service.analyses.fields import from_text, shapes, unknown_option, validated
 from depthwatch_service.analyses.views import Answer, InputSummary
@@ -59,12 +59,6 @@ def answer(name: str, request: Mapping[str, Any]) -> dict[str, Any]:
     """Return what the endpoint `name` answers to a JSON request, computed in this process."""
     document: dict[str, Any] = orjson.loads(job_from_json(name, request).run().json())
     return document
-
-
-def warm_up() -> None:
-    """Run every analysis's example, so that its kernels are compiled and cached."""
-    for name in CATALOGUE:
-        answer(name, load(name).example)
 
 
 def job_from_json(name: str, request: object, streams: Mapping[StreamRows, Table] | None = None) -> Job:

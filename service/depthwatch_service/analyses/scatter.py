@@ -198,4 +198,5 @@ ANALYSIS = Analysis(
     text=text,
     csv=csv,
     example={"data": EXAMPLE_TABLE},
+    variations=[{"method": "depth", "qn": True}],
 )

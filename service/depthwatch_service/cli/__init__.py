@@ -52,6 +52,15 @@ def _collect_garbage_seldom() -> None:
     atexit.register(gc.freeze)
 
 
+def _tell_of_compiling() -> None:
+    """A first run would otherwise seem to hang."""
+    import logging
+
+    log = logging.getLogger("depthwatch.compile")
+    log.setLevel(logging.INFO)
+    log.handlers = [logging.StreamHandler()]
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
@@ -61,6 +70,8 @@ class _LazyGroup(click.Group):
             return None
         if _MODULES[cmd_name] != "serve":
             _collect_garbage_seldom()
+            if sys.stderr.isatty():
+                _tell_of_compiling()
         module = import_module(f"{__name__}.{_MODULES[cmd_name]}")
         generated = _MODULES[cmd_name] == "analysis"
         command: click.Command = module.command_for(cmd_name) if generated else getattr(module, cmd_name)
