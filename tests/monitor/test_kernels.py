@@ -8,6 +8,7 @@ from benchmarks.processes import var
 from depthwatch import Monitor, compare_samples
 from depthwatch.monitor import MonitorSettings, _charts, _equations, _filter, _scores, _volatility, _window
 from depthwatch.monitor._columns import describe_columns
+from depthwatch.monitor._diagnosis import medians
 from depthwatch.monitor._frame import depth_points, fit_frame, frame_of
 from depthwatch.monitor._model import fit_model
 from depthwatch.scatter._depth_weights import full_weight_outlyingness, weighted_moments
@@ -215,3 +216,12 @@ def test_echo_and_volatility_recursions():
     variances = np.empty(300)
     _volatility._follow(values[0] ** 2, 0.1, 0.8, False, variances)
     assert_allclose(variances, naive.garch_variances(values[0] ** 2, 0.1, 0.8))
+
+
+@pytest.mark.parametrize("n", [0, 1, 2, 5, 40])
+def test_medians_pass_over_missing_cells(n):
+    rng = np.random.default_rng(n)
+    rows = np.where(rng.random((n, 6)) < np.linspace(0, 1, 6), np.nan, rng.normal(size=(n, 6)))
+    known = [column[~np.isnan(column)] for column in rows.T]
+    expected = [np.median(values) if len(values) else -7.0 for values in known]
+    assert medians(rows, np.full(6, -7.0)).tolist() == expected

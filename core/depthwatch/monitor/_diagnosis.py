@@ -263,7 +263,8 @@ def level_before(rows: Floats, length: int, otherwise: Floats) -> Floats:
 
 def medians(rows: Floats, otherwise: Floats) -> Floats:
     """Return each column's median, or `otherwise` where it has no values."""
-    known = [column[~np.isnan(column)] for column in rows.T]
-    return np.array(
-        [np.median(values) if len(values) else other for values, other in zip(known, otherwise, strict=True)]
-    )
+    if not len(rows):
+        return otherwise
+    ordered, known = np.sort(rows, axis=0), np.sum(~np.isnan(rows), axis=0)  # NaN sorts last
+    columns = np.arange(rows.shape[1])
+    return np.where(known, (ordered[(known - 1) // 2, columns] + ordered[known // 2, columns]) / 2, otherwise)

@@ -23,10 +23,8 @@ def describe(
     if not order:
         return (), "The rows no longer look like the reference."
     measure, before, after = _before_and_after(diagnosis, baseline, rows, order)
-    columns = tuple(
-        ColumnChange(j, names[j], _finite(before[j]), _finite(after[j]), measure, _finite(scores[j]))
-        for j in order
-    )
+    was, now, score = np.nan_to_num([before, after, scores]).tolist()
+    columns = tuple(ColumnChange(j, names[j], was[j], now[j], measure, score[j]) for j in order)
     first = columns[0]
     involved = [column.name for column in columns[1:] if column.score >= max(3.0, first.score / 2)]
     change = _from_to(first.before, first.after)
@@ -100,7 +98,3 @@ def _from_to(before: float, after: float) -> str:
     return (
         f"from {round(before, decimals) + 0.0:,.{decimals}f} to {round(after, decimals) + 0.0:,.{decimals}f}"
     )
-
-
-def _finite(value: float) -> float:
-    return float(np.nan_to_num(value))
