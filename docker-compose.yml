@@ -26,8 +26,8 @@ services:
     restart: unless-stopped
     # With appendfsync everysec, a crash can lose rows that were acknowledged.
     command: >-
-      redis-server --appendonly yes --appendfsync always --auto-aof-rewrite-min-size 256mb --save ""
-      --maxmemory ${DEPTHWATCH_REDIS_MAX_MEMORY:-4gb} --maxmemory-policy noeviction
+      redis-server --appendonly yes --appendfsync always --auto-aof-rewrite-min-size 1gb --save ""
+      --rdbcompression no --maxmemory ${DEPTHWATCH_REDIS_MAX_MEMORY:-4gb} --maxmemory-policy noeviction
     volumes: ["redis:/data"]
     networks: [store]
     healthcheck:

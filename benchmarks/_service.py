@@ -87,7 +87,7 @@ async def deployment() -> AsyncIterator[Deployment]:
         os.environ[variable] = "1"
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        redis = RedisServer(folder / "redis", auto_aof_rewrite_min_size="256mb")
+        redis = RedisServer(folder / "redis", auto_aof_rewrite_min_size="1gb", rdbcompression="no")
         stack.callback(redis.stop)
         api = Service(folder, role="api", redis_url=redis.url)
         stack.callback(api.stop)

@@ -82,7 +82,7 @@ def main() -> None:
     rows = np.random.default_rng(0).standard_normal((count, len(NAMES))).round(6)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        redis = RedisServer(folder / "redis", auto_aof_rewrite_min_size="256mb")
+        redis = RedisServer(folder / "redis", auto_aof_rewrite_min_size="1gb", rdbcompression="no")
         service = Service(folder / "service", redis_url=redis.url)
         try:
             service.await_log("the analyses are warm")

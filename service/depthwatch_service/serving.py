@@ -63,7 +63,7 @@ async def run_service(
             stack.callback(asyncio.create_task(run_demo(store)).cancel)
         # A JSON batch is thousands of short-lived lists, and the default would scan them all as they come.
         gc.freeze()
-        gc.set_threshold(10_000)
+        gc.set_threshold(10_000, 1, 50)  # the middle generation stays small, and so does its pause
         for line in _greeting(settings, listener, demo=demo):
             say(line)
         await stop.wait()

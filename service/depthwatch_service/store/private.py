@@ -53,7 +53,8 @@ def _command(server: str, folder: Path, socket: Path, max_memory: int | None) ->
         "loglevel": "warning",
         "appendonly": "yes",
         "appendfsync": "always",  # with everysec, a kill can lose rows that were acknowledged
-        "auto-aof-rewrite-min-size": "256mb",
+        "auto-aof-rewrite-min-size": "1gb",  # a rewrite holds up writes, so it should be rare
+        "rdbcompression": "no",  # floats hardly compress, and trying makes a rewrite take a core for longer
         "save": "",
         "maxmemory": half_of_memory if max_memory is None else int(max_memory),
         "maxmemory-policy": "noeviction",
