@@ -117,6 +117,26 @@ async def test_a_stream_deleted_between_its_claim_and_the_reading_of_its_rows_gi
     assert await store.work.take(partition, "ready", "first") == []
 
 
+async def test_a_commit_is_stored_while_its_worker_waits_for_the_next_rows(store):
+    partition, turn = await claimed_turn(store)
+    waiting = asyncio.create_task(store.work.next_turns(partition, "first", after=judged(turn), wait=True))
+    while (await store.streams.get("s")).record.position != 40:
+        assert not waiting.done()
+    await store.streams.append("s", Batch(noise(2)))
+    (following,) = await waiting or await store.work.next_turns(partition, "first", wait=True)
+    assert following.rows().numbers.tolist() == [41, 42]
+
+
+@pytest.mark.parametrize("wait", [True, False])
+async def test_a_commit_and_claim_outlive_redis_forgetting_its_scripts(store, wait):
+    partition, turn = await claimed_turn(store)
+    await store.streams.append("s", Batch(noise(2)))
+    await store.work._connection.client.script_flush()
+    (following,) = await store.work.next_turns(partition, "first", after=judged(turn), wait=wait)
+    assert following.rows().numbers.tolist() == [41, 42]
+    assert (await store.health.counters())["lag"] == 2
+
+
 async def test_a_helper_gets_a_turn_only_once_it_is_late(store):
     partition, turn = await claimed_turn(store)
     await store.streams.append("s", Batch(noise(5)))

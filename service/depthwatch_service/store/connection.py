@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
-from typing import Any, Self, TypeVar
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import orjson
 from redis import exceptions
@@ -40,6 +40,17 @@ log = logging.getLogger(__name__)
 def _client_options() -> dict[str, Any]:
     # No retries: a script whose reply was lost must not run twice. Deadlines are ours, and cover waiting.
     return {"protocol": 2, "retry": Retry(NoBackoff(), 0), "socket_timeout": None, "max_connections": 4096}
+
+
+class ScriptCall(NamedTuple):
+    """A script of lua/ with its arguments."""
+
+    name: str
+    args: dict[str, Any]
+    blobs: Sequence[bytes] = ()
+
+
+Step: TypeAlias = ScriptCall | list[Any]
 
 
 class Connection:
@@ -132,11 +143,34 @@ class Connection:
     async def script(self, name: str, key: str, args: dict[str, Any], *blobs: bytes | memoryview) -> Any:
         """Run a script of lua/. Arguments that are None are left out, so that Lua sees nil."""
         script, run = self._scripts[name], self.client.execute_command
-        encoded = orjson.dumps({field: value for field, value in args.items() if value is not None})
+        encoded = _encoded(args)
         try:
             return await self.call(run, "EVALSHA", script.sha, 1, key, encoded, *blobs)
         except exceptions.NoScriptError:
             return await self.call(run, "EVAL", script.source, 1, key, encoded, *blobs)
+
+    async def in_one_trip(self, key: str, steps: Sequence[Step], *, block: int) -> Any:
+        """Run scripts and plain commands, which may wait `block` ms in all, and return the last reply.
+
+        The last step is a script. If Redis has forgotten one, the scripts run again: they must allow that.
+        """
+
+        async def run(**_: int) -> Any:
+            pipeline = self.client.pipeline(transaction=False)
+            for step in steps:
+                if isinstance(step, ScriptCall):
+                    sha = self._scripts[step.name].sha
+                    pipeline.execute_command("EVALSHA", sha, 1, key, _encoded(step.args), *step.blobs)
+                else:
+                    pipeline.execute_command(*step)
+            return await pipeline.execute()
+
+        try:
+            replies = await self.call(run, block=block)
+        except exceptions.NoScriptError:
+            calls = (step for step in steps if isinstance(step, ScriptCall))
+            replies = [await self.script(name, key, args, *blobs) for name, args, blobs in calls]
+        return replies[-1]
 
     async def on_stream(
         self, script: str, name: str, args: dict[str, Any], *blobs: bytes | memoryview
@@ -151,6 +185,10 @@ class Connection:
     async def close(self) -> None:
         """Close the connections."""
         await self.client.aclose()
+
+
+def _encoded(args: dict[str, Any]) -> bytes:
+    return orjson.dumps({field: value for field, value in args.items() if value is not None})
 
 
 def _check_server(info: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ import orjson
 from depthwatch_service.packed import unpack_header, unpack_numbers
 from depthwatch_service.problems import NoSuchStream
 from depthwatch_service.store import keys
-from depthwatch_service.store.connection import Connection
+from depthwatch_service.store.connection import Connection, ScriptCall, Step
 from depthwatch_service.store.entries import Batch, Entry, decode_rows
 from depthwatch_service.store.records import Change, Plan, StreamRecord
 from depthwatch_service.store.turns import Commit, Snapshot, Turn
@@ -23,8 +23,9 @@ _CLAIM = {"turns": 32, "rows": 5_000, "bytes": 400 * 1024}
 _INLINE_BYTES = 64 * 1024
 
 
-class _RowsNotFound(Exception):
-    """The rows went between a claim and their reading: the stream was deleted, or Redis failed over."""
+def _commit_call(commits: Sequence[Commit]) -> ScriptCall:
+    blobs: list[bytes] = []
+    return ScriptCall("commit", {"turns": [commit.for_script(blobs) for commit in commits]}, blobs)
 
 
 class Work:
@@ -33,11 +34,21 @@ class Work:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    async def await_ready(self, partition: str, consumer: str) -> bool:
-        """Wait a little for a stream with work, and hold it for `take`. Returns whether there is one."""
-        connection, queues = self._connection, {f"{partition}:ready": ">"}
-        read = connection.client.xreadgroup
-        return bool(await connection.call(read, _GROUP, consumer, queues, count=1, block=_BLOCK_MS))
+    async def next_turns(
+        self, partition: str, consumer: str, *, after: Sequence[Commit] = (), wait: bool
+    ) -> list[Turn]:
+        """Commit some turns, wait a little for a stream with work if asked to, and claim the next ones.
+
+        It is one round trip, because a busy Redis answers each only after writing to its disk.
+        """
+        steps: list[Step] = [_commit_call(after)] if after else []
+        if wait:
+            options = ["COUNT", 1, "BLOCK", _BLOCK_MS, "STREAMS", f"{partition}:ready", ">"]
+            steps.append(["XREADGROUP", "GROUP", _GROUP, consumer, *options])
+        args = {"queue": "ready", "consumer": consumer, **_CLAIM}
+        steps.append(ScriptCall("take", {**args, "inline_bytes": _INLINE_BYTES}))
+        claimed = await self._connection.in_one_trip(partition, steps, block=_BLOCK_MS * wait)
+        return await self._turns(partition, claimed, args)
 
     async def await_fit(self, partition: str, seen: bytes) -> bytes:
         """Wait a little for a fit queued after `seen`, and return the latest one's id. Claims nothing."""
@@ -53,10 +64,9 @@ class Work:
         """Claim several short turns, or one fit. With `late_ms`, only from a queue that is so far behind."""
         size = _CLAIM if queue == "ready" else {**_CLAIM, "turns": 1}
         args = {"queue": queue, "consumer": consumer, **size}
-        try:
-            return await self._claim(partition, {**args, "late_ms": late_ms, "inline_bytes": _INLINE_BYTES})
-        except _RowsNotFound:
-            return await self._claim(partition, args)  # the same turns, read at one moment
+        options = {"late_ms": late_ms, "inline_bytes": _INLINE_BYTES}
+        claimed = await self._connection.script("take", partition, args | options)
+        return await self._turns(partition, claimed, args)
 
     async def take_over(
         self, partition: str, queue: Queue, consumer: str, *, idle_seconds: float
@@ -72,19 +82,23 @@ class Work:
         return await self._claim(partition, args)
 
     async def _claim(self, partition: str, args: dict[str, Any]) -> list[Turn]:
+        return await self._turns(partition, await self._connection.script("take", partition, args), args)
+
+    async def _turns(self, partition: str, claimed: list[Any], args: dict[str, Any]) -> list[Turn]:
+        """Complete what take.lua returned. `args` claim the same turns again, with all their rows."""
         turns = []
-        for record, change, entries in await self._connection.script("take", partition, args):
+        for record, change, entries in claimed:
             stream = StreamRecord.parse(record)
             if isinstance(entries, int):
                 entries = await self._entries_up_to(entries, partition, stream)
+                if not entries:  # the stream was deleted after the claim, or Redis failed over
+                    return await self._claim(partition, args)
             turns.append(Turn(stream, change and Change(**orjson.loads(change)), entries))
         return turns
 
     async def _entries_up_to(self, last_row: int, partition: str, stream: StreamRecord) -> list[Entry]:
         connection, key = self._connection, keys.stream_key(partition, stream.name, "rows")
         found = await connection.call(connection.client.xrange, key, stream.position + 1, last_row)
-        if not found:
-            raise _RowsNotFound
         return [
             [int(id_.partition(b"-")[0]), int(at[b"n"]), at[b"data"], at[b"extra"], at[b"hash"], at[b"at"]]
             for id_, at in found
@@ -97,11 +111,8 @@ class Work:
 
     async def commit(self, partition: str, commits: Sequence[Commit]) -> list[bool]:
         """Store each turn's results unless its stream has moved on, and say which were stored."""
-        blobs: list[bytes] = []
-        turns = [commit.for_script(blobs) for commit in commits]
-        return [
-            bool(ok) for ok in await self._connection.script("commit", partition, {"turns": turns}, *blobs)
-        ]
+        name, args, blobs = _commit_call(commits)
+        return [bool(ok) for ok in await self._connection.script(name, partition, args, *blobs)]
 
     async def sweep(self, partition: str) -> None:
         """Open the silence alarms and end the mutes that are due."""

@@ -42,7 +42,10 @@ class Judge:
         busy = True  # a turn may still be held from before Redis went away
         try:
             while not stop.is_set():
-                busy = await (self._serve_own if partition in self._share else self._help)(partition, busy)
+                if partition in self._share:
+                    busy = await self._serve_own(partition, busy, stop, until=tend_at)
+                else:
+                    busy = await self._help(partition, busy)
                 if time.monotonic() >= tend_at:
                     tend_at = time.monotonic() + _TEND_SECONDS
                     await self._work.sweep(partition)
@@ -50,12 +53,19 @@ class Judge:
         finally:
             self._share.note(partition, busy=False)
 
-    async def _serve_own(self, partition: str, busy: bool) -> bool:
-        self._share.note(partition, busy=busy)
-        if not busy and not await self._work.await_ready(partition, self._name):
-            return False
-        self._share.note(partition, busy=True)
-        return await self._run(partition, await self._work.take(partition, "ready", self._name))
+    async def _serve_own(self, partition: str, busy: bool, stop: asyncio.Event, *, until: float) -> bool:
+        commits: list[Commit] = []
+        while True:
+            self._share.note(partition, busy=busy)
+            turns = await self._work.next_turns(partition, self._name, after=commits, wait=not busy)
+            if not turns:
+                return False
+            self._share.note(partition, busy=True)
+            commits = [await self._attempt(turn) for turn in turns]
+            # An alarm is logged once it is known to be stored, which must not wait for the next rows.
+            if stop.is_set() or time.monotonic() >= until or any(commit.alarm_steps() for commit in commits):
+                return await self._commit(partition, commits)
+            busy = _more_is_likely(commits)
 
     async def _help(self, partition: str, busy: bool) -> bool:
         """Take turns from another worker's partition, if that one is behind and this one is not."""
@@ -80,13 +90,13 @@ class Judge:
 
     async def _run(self, partition: str, turns: list[Turn]) -> bool:
         """Do the turns and commit them together. Returns whether more work is likely to be waiting."""
-        if not turns:
-            return False
-        commits = [await self._attempt(turn) for turn in turns]
+        return bool(turns) and await self._commit(partition, [await self._attempt(turn) for turn in turns])
+
+    async def _commit(self, partition: str, commits: list[Commit]) -> bool:
         for commit, stored in zip(commits, await self._work.commit(partition, commits), strict=True):
             for facts in commit.alarm_steps() if stored else ():
                 log.info("alarm resolved" if "resolution" in facts else "alarm opened", extra=facts)
-        return len(turns) > 1 or commits[0].record.get("position", 0) < turns[0].stream.received
+        return _more_is_likely(commits)
 
     async def _attempt(self, turn: Turn) -> Commit:
         commit, stream = Commit(turn), turn.stream
@@ -121,15 +131,19 @@ class Judge:
         return Loaded(monitor, snapshot.plan, stream.baseline)
 
 
+def _more_is_likely(commits: list[Commit]) -> bool:
+    return len(commits) > 1 or commits[0].record.get("position", 0) < commits[0].turn.stream.received
+
+
 def _judge_rows(commit: Commit, loaded: Loaded) -> bool:
     """Feed the turn's rows to the monitor. Returns whether the monitor stays in use."""
     stream, monitor = commit.turn.stream, loaded.monitor
     rows = commit.turn.rows()[: min(loaded.rows_per_turn, monitor.rows_until_relearn or loaded.rows_per_turn)]
     if not len(rows) or rows.numbers[0] != monitor.next_row:
         raise LookupError(f"row {monitor.next_row} is not in the buffer")
-    started = time.thread_time()
+    started = time.perf_counter()
     update = monitor.update(rows.values, timestamps=rows.times)
-    loaded.note_pace(len(rows), time.thread_time() - started)
+    loaded.note_pace(len(rows), time.perf_counter() - started)
     commit.add_windows(update.windows, monitor.summary.regimes)
     commit.add_alarms(update.alarms, update.resolved)
     if len(update.outlier_rows):
