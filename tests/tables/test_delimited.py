@@ -147,6 +147,25 @@ def test_times_written_as_numbers(name, cell):
     assert read(f"{name},v\n{cell},1\n{cell},2\n").times().tolist() == [epoch(2026, 3, 25)] * 2
 
 
+@pytest.mark.parametrize(("step", "decimals"), [(3600, 10), (3600, 5), (600, 6), (1, 10), (37, 9)])
+def test_day_numbers_are_known_by_their_clock_times(step, decimals):
+    table = read("time,v\n" + "".join(f"{46106 + i * step / 86400:.{decimals}f},{i}\n" for i in range(20)))
+    assert table.times() == pytest.approx(epoch(2026, 3, 25) + step * np.arange(20), abs=0.5, rel=0)
+
+
+@pytest.mark.parametrize("rate", [1, 10, 16, 30, 60, 128, 400, 1000, 10_000, 7.3, 7.5])
+def test_seconds_are_not_taken_for_day_numbers(rate):
+    seconds = 46106 + np.arange(20) / rate
+    table = read("time,v\n" + "".join(f"{second:.10f},1\n" for second in seconds), time="time")
+    assert table.times() == pytest.approx(seconds, abs=1e-6, rel=0)
+
+
+def test_dashes_under_the_header_are_units():
+    table = read("time,a,b\n,-,-\n2026-03-25,1,2\n2026-03-26,-,-\n2026-03-27,3,4\n")
+    assert np.array_equal(table.numbers("a"), [1, np.nan, 3], equal_nan=True)
+    assert "Line 2 was taken as a row of units and left out." in table.notes
+
+
 def test_large_numbers_are_times_only_by_name_or_by_choice():
     text = "sales,v\n1774396800,1\n1774396900,2\n"
     assert read(text).times() is None

@@ -118,15 +118,27 @@ def numeric_time_format(name: str, values: Floats, *, chosen: bool) -> str | Non
             return unit
     if low >= 19_000_101 and high <= 21_001_231 and not np.isnan(from_numbers(present, "yyyymmdd")).any():
         return "yyyymmdd"
-    if (
-        _SERIAL_DAYS[0] <= low
-        and high <= _SERIAL_DAYS[1]
-        and {"date", "datetime", "datum"}.intersection(words)
-    ):
+    in_serial_range = _SERIAL_DAYS[0] <= low and high <= _SERIAL_DAYS[1]
+    if in_serial_range and ({"date", "datetime", "datum"}.intersection(words) or _are_parts_of_days(present)):
         return "spreadsheet days"
     if chosen and {"year", "yr", "jahr"}.intersection(words) and years_as_times(values) is not None:
         return "years"
     return "seconds" if chosen else None
+
+
+def _are_parts_of_days(values: Floats) -> bool:
+    """Tell days from seconds of the same size: their decimals are long, yet make round clock times."""
+    if np.sum(np.abs(values - values.round(3)) > 1e-9) < 3:
+        return False
+    seconds = values * DAY
+    # Five decimals, which spreadsheets often save, place a time to within half a second.
+    for unit, slack in ((1, 0.005), (60, 0.5)):
+        rounded = unit * np.round(seconds / unit)
+        if np.abs(seconds - rounded).max() < slack:
+            beat = int(np.gcd.reduce(np.diff(rounded).astype(np.int64)))
+            # Seconds sampled at 30 Hz would be days every 48 minutes, which no logger is set to.
+            return beat % 3600 == 0 or 3600 % beat == 0 or (beat < 3600 and DAY % beat != 0)
+    return False
 
 
 def from_numbers(values: Floats, time_format: str) -> Floats:

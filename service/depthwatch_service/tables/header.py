@@ -130,6 +130,8 @@ def _numbers_the_columns(over_values: list[str], below: list[list[str]], row: li
 
 
 def _is_units(row: list[str], value_columns: list[int]) -> bool:
+    if len(value_columns) > 1 and set(row) - {""} == {"-"}:  # the unit of a pure number
+        return True
     cells = [row[j] for j in value_columns if j < len(row) and row[j].casefold() not in _ABSENT]
     if not cells or not all(map(_is_word, cells)):
         return False
