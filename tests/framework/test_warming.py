@@ -4,6 +4,7 @@ import os
 import pty
 import subprocess
 import sys
+from select import select
 
 from tests.processes import depthwatch_command
 
@@ -33,11 +34,15 @@ def test_a_terminal_is_told_of_compiling_the_first_time_only(tmp_path):
     def said():
         ours, theirs = pty.openpty()
         env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        subprocess.run(depthwatch_command("cdf", tmp_path / "x.csv"), stderr=theirs, env=env, check=True)
-        os.write(theirs, b"done")
-        text = os.read(ours, 10_000)
+        command, text = depthwatch_command("cdf", tmp_path / "x.csv"), b""
+        with subprocess.Popen(command, stderr=theirs, env=env) as process:
+            # Read as it comes, or the progress bar fills the terminal and the command blocks.
+            while process.poll() is None or select([ours], [], [], 0.1)[0]:
+                if select([ours], [], [], 0.1)[0]:
+                    text += os.read(ours, 10_000)
         for end in (ours, theirs):
             os.close(end)
+        assert process.returncode == 0
         return text
 
     assert [said().count(b"Compiling") for _ in range(2)] == [1, 0]
