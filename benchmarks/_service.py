@@ -64,10 +64,10 @@ class Deployment:
         for name in names:
             await self.store.streams.append(name, Batch(reference))
         for partition in self.store.partitions:
-            while turns := await work.take(partition, "fits", "benchmark"):
+            while turns := await work.take([partition], "fits", "benchmark"):
                 commit = Commit(turns[0])
                 watch_with(commit, monitor)
-                await work.commit(partition, [commit])
+                await work.commit([commit])
 
     async def lag(self) -> int:
         return (await self.store.health.counters())["lag"]

@@ -1,5 +1,6 @@
 """Rows with known changes, ways to send them, and the library's results to hold the service's against."""
 
+import itertools
 import json
 
 import numpy as np
@@ -8,6 +9,7 @@ from websockets.sync.client import connect
 
 from depthwatch.monitor import Watcher
 from depthwatch_service.packed import CONTENT_TYPE, pack_rows
+from depthwatch_service.store.keys import partition_index
 from tests.processes import PATIENCE
 
 # Short references keep fits quick, and a rare false alarm keeps the planted changes the only ones.
@@ -93,3 +95,10 @@ def stored_results(service, name):
 
 def stored_rows(service, name):
     return np.array([row["values"] for row in service.items(f"/streams/{name}/rows")], dtype=float)
+
+
+def name_in(store, partition):
+    """Return a stream's name that falls in the partition."""
+    index, partitions = store.partitions.index(partition), len(store.partitions)
+    names = (f"s{i}" for i in itertools.count())
+    return next(name for name in names if partition_index(name, partitions) == index)

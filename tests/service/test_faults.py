@@ -135,7 +135,7 @@ async def test_a_dead_fitters_fit_is_done_by_another(store, redis_url, start_ser
     api, rows = start_service(role="api", redis_url=redis_url), noise(300)
     configure(api, "s", **QUICK)
     send(api, "s", rows)
-    assert sum([len(await store.work.take(key, "fits", "about to die")) for key in store.partitions]) == 1
+    assert sum([len(await store.work.take([key], "fits", "about to die")) for key in store.partitions]) == 1
     start_worker(redis_url=redis_url, takeover_seconds=1)
     assert stored_results(api, "s") == library_results(rows, **QUICK)
 

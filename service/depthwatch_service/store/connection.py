@@ -46,8 +46,14 @@ class ScriptCall(NamedTuple):
     """A script of lua/ with its arguments."""
 
     name: str
+    keys: list[str]
     args: dict[str, Any]
-    blobs: Sequence[bytes] = ()
+    blobs: Sequence[bytes | memoryview] = ()
+
+    def arguments(self) -> tuple[Any, ...]:
+        """Return what follows the script in EVAL. Values that are None are left out, so that Lua sees nil."""
+        given = {field: value for field, value in self.args.items() if value is not None}
+        return len(self.keys), *self.keys, orjson.dumps(given), *self.blobs
 
 
 Step: TypeAlias = ScriptCall | list[Any]
@@ -59,6 +65,7 @@ class Connection:
     def __init__(self, client: Any, settings: Settings) -> None:
         self.client = client
         self.partitions: list[str] = []
+        self.spans_partitions = False
         self._settings = settings
         self._scripts = load_scripts(settings)
         self._slots = asyncio.Semaphore(_CALLS_AT_ONCE)
@@ -81,6 +88,7 @@ class Connection:
             try:
                 await connection._inspect(url)
                 await connection.prepare()
+                connection.spans_partitions = await connection.call(connection._can_span_partitions)
                 return connection
             except Unavailable as error:
                 waited, cause = time.monotonic() - started, error.__cause__
@@ -107,6 +115,14 @@ class Connection:
         await self.call(self.client.initialize)
         for node in self.client.get_nodes():
             _check_server(await self.call(self.client.info, target_nodes=node))
+
+    async def _can_span_partitions(self) -> bool:
+        """Ask whether one call may touch several: a cluster refuses, and so may a proxy that hides one."""
+        try:
+            await self.client.eval("return 1", len(self.partitions), *self.partitions)
+        except (exceptions.ResponseError, exceptions.RedisClusterException):
+            return False
+        return True
 
     async def prepare(self) -> None:
         """Create what an empty Redis lacks. Safe to repeat."""
@@ -141,15 +157,18 @@ class Connection:
             raise
 
     async def script(self, name: str, key: str, args: dict[str, Any], *blobs: bytes | memoryview) -> Any:
-        """Run a script of lua/. Arguments that are None are left out, so that Lua sees nil."""
-        script, run = self._scripts[name], self.client.execute_command
-        encoded = _encoded(args)
-        try:
-            return await self.call(run, "EVALSHA", script.sha, 1, key, encoded, *blobs)
-        except exceptions.NoScriptError:
-            return await self.call(run, "EVAL", script.source, 1, key, encoded, *blobs)
+        """Run a script of lua/ on one key."""
+        return await self.run(ScriptCall(name, [key], args, blobs))
 
-    async def in_one_trip(self, key: str, steps: Sequence[Step], *, block: int) -> Any:
+    async def run(self, call: ScriptCall) -> Any:
+        """Run a script, sending its source only if Redis does not have it."""
+        script, execute = self._scripts[call.name], self.client.execute_command
+        try:
+            return await self.call(execute, "EVALSHA", script.sha, *call.arguments())
+        except exceptions.NoScriptError:
+            return await self.call(execute, "EVAL", script.source, *call.arguments())
+
+    async def in_one_trip(self, steps: Sequence[Step], *, block: int) -> Any:
         """Run scripts and plain commands, which may wait `block` ms in all, and return the last reply.
 
         The last step is a script. If Redis has forgotten one, the scripts run again: they must allow that.
@@ -159,8 +178,7 @@ class Connection:
             pipeline = self.client.pipeline(transaction=False)
             for step in steps:
                 if isinstance(step, ScriptCall):
-                    sha = self._scripts[step.name].sha
-                    pipeline.execute_command("EVALSHA", sha, 1, key, _encoded(step.args), *step.blobs)
+                    pipeline.execute_command("EVALSHA", self._scripts[step.name].sha, *step.arguments())
                 else:
                     pipeline.execute_command(*step)
             return await pipeline.execute()
@@ -168,8 +186,7 @@ class Connection:
         try:
             replies = await self.call(run, block=block)
         except exceptions.NoScriptError:
-            calls = (step for step in steps if isinstance(step, ScriptCall))
-            replies = [await self.script(name, key, args, *blobs) for name, args, blobs in calls]
+            replies = [await self.run(step) for step in steps if isinstance(step, ScriptCall)]
         return replies[-1]
 
     async def on_stream(
@@ -185,10 +202,6 @@ class Connection:
     async def close(self) -> None:
         """Close the connections."""
         await self.client.aclose()
-
-
-def _encoded(args: dict[str, Any]) -> bytes:
-    return orjson.dumps({field: value for field, value in args.items() if value is not None})
 
 
 def _check_server(info: dict[str, Any]) -> None:

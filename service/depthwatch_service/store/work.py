@@ -1,5 +1,6 @@
 """The workers' side of the store: claim turns from the partitions' queues, and commit them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -16,60 +17,77 @@ from depthwatch_service.store.turns import Commit, Snapshot, Turn
 Queue: TypeAlias = Literal["ready", "fits"]
 
 _GROUP = "workers"
-_BLOCK_MS = 1_000
+_AWAIT_FIT_MS = 3_000
+# Few, so that a call carries many short turns; more than one, so that a worker computes while it waits.
+_BUNDLES = 2
 # One claim holds about this much, so that a busy stream cannot starve the others.
 _CLAIM = {"turns": 32, "rows": 5_000, "bytes": 400 * 1024}
 # More rows than this are read apart from the claim, because Redis hashes every byte that a script sees.
 _INLINE_BYTES = 64 * 1024
 
 
-def _commit_call(commits: Sequence[Commit]) -> ScriptCall:
-    blobs: list[bytes] = []
-    return ScriptCall("commit", {"turns": [commit.for_script(blobs) for commit in commits]}, blobs)
+def fill_a_claim(turns: Sequence[Turn]) -> bool:
+    """Say whether these turns left no room in their claim, so that more may be waiting."""
+    waiting = [(turn.stream.received - turn.stream.position, turn.stream.width) for turn in turns]
+    return (
+        len(turns) >= _CLAIM["turns"]
+        or sum(rows for rows, _ in waiting) >= _CLAIM["rows"]
+        or sum(8 * rows * width for rows, width in waiting) >= _CLAIM["bytes"]
+    )
 
 
 class Work:
-    """Queues and commits."""
+    """Queues and commits. The partitions or turns of one call must lie in one of the `bundles`."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
+    def bundles(self) -> list[list[str]]:
+        """Return the partitions in groups that can share a call to Redis."""
+        partitions = self._connection.partitions
+        size = math.ceil(len(partitions) / _BUNDLES) if self._connection.spans_partitions else 1
+        return [partitions[start : start + size] for start in range(0, len(partitions), size)]
+
+    def partition_of(self, turn: Turn) -> str:
+        """Return the partition that a turn came from."""
+        return self._connection.partition_of(turn.stream.name)
+
     async def next_turns(
-        self, partition: str, consumer: str, *, after: Sequence[Commit] = (), wait: bool
+        self, partitions: list[str], consumer: str, *, after: Sequence[Commit] = (), wait: float = 0
     ) -> list[Turn]:
-        """Commit some turns, wait a little for a stream with work if asked to, and claim the next ones.
+        """Commit some turns, wait up to `wait` seconds for a stream with work, and claim the next ones.
 
         It is one round trip, because a busy Redis answers each only after writing to its disk.
         """
-        steps: list[Step] = [_commit_call(after)] if after else []
-        if wait:
-            options = ["COUNT", 1, "BLOCK", _BLOCK_MS, "STREAMS", f"{partition}:ready", ">"]
+        steps: list[Step] = [self._commit_call(after)] if after else []
+        if block_ms := round(1000 * wait):
+            queues = [*(f"{partition}:ready" for partition in partitions), *">" * len(partitions)]
+            options = ["COUNT", 1, "BLOCK", block_ms, "STREAMS", *queues]
             steps.append(["XREADGROUP", "GROUP", _GROUP, consumer, *options])
         args = {"queue": "ready", "consumer": consumer, **_CLAIM}
-        steps.append(ScriptCall("take", {**args, "inline_bytes": _INLINE_BYTES}))
-        claimed = await self._connection.in_one_trip(partition, steps, block=_BLOCK_MS * wait)
-        return await self._turns(partition, claimed, args)
+        steps.append(ScriptCall("take", partitions, {**args, "inline_bytes": _INLINE_BYTES}))
+        return await self._turns(partitions, await self._connection.in_one_trip(steps, block=block_ms), args)
 
     async def await_fit(self, partition: str, seen: bytes) -> bytes:
         """Wait a little for a fit queued after `seen`, and return the latest one's id. Claims nothing."""
         connection = self._connection
         reply = await connection.call(
-            connection.client.xread, {f"{partition}:fits": seen}, block=3 * _BLOCK_MS
+            connection.client.xread, {f"{partition}:fits": seen}, block=_AWAIT_FIT_MS
         )
         return reply[0][1][-1][0] if reply else seen
 
     async def take(
-        self, partition: str, queue: Queue, consumer: str, *, late_ms: int | None = None
+        self, partitions: list[str], queue: Queue, consumer: str, *, late_ms: int | None = None
     ) -> list[Turn]:
-        """Claim several short turns, or one fit. With `late_ms`, only from a queue that is so far behind."""
+        """Claim several short turns, or one fit. With `late_ms`, only from queues that are so far behind."""
         size = _CLAIM if queue == "ready" else {**_CLAIM, "turns": 1}
         args = {"queue": queue, "consumer": consumer, **size}
         options = {"late_ms": late_ms, "inline_bytes": _INLINE_BYTES}
-        claimed = await self._connection.script("take", partition, args | options)
-        return await self._turns(partition, claimed, args)
+        claimed = await self._connection.run(ScriptCall("take", partitions, args | options))
+        return await self._turns(partitions, claimed, args)
 
     async def take_over(
-        self, partition: str, queue: Queue, consumer: str, *, idle_seconds: float
+        self, partitions: list[str], queue: Queue, consumer: str, *, idle_seconds: float
     ) -> list[Turn]:
         """Claim at most one turn whose holder has been silent for `idle_seconds`."""
         args = {
@@ -79,25 +97,27 @@ class Work:
             **_CLAIM,
             "turns": 1,
         }
-        return await self._claim(partition, args)
+        return await self._claim(partitions, args)
 
-    async def _claim(self, partition: str, args: dict[str, Any]) -> list[Turn]:
-        return await self._turns(partition, await self._connection.script("take", partition, args), args)
+    async def _claim(self, partitions: list[str], args: dict[str, Any]) -> list[Turn]:
+        claimed = await self._connection.run(ScriptCall("take", partitions, args))
+        return await self._turns(partitions, claimed, args)
 
-    async def _turns(self, partition: str, claimed: list[Any], args: dict[str, Any]) -> list[Turn]:
+    async def _turns(self, partitions: list[str], claimed: list[Any], args: dict[str, Any]) -> list[Turn]:
         """Complete what take.lua returned. `args` claim the same turns again, with all their rows."""
         turns = []
         for record, change, entries in claimed:
             stream = StreamRecord.parse(record)
             if isinstance(entries, int):
-                entries = await self._entries_up_to(entries, partition, stream)
+                entries = await self._entries_up_to(entries, stream)
                 if not entries:  # the stream was deleted after the claim, or Redis failed over
-                    return await self._claim(partition, args)
+                    return await self._claim(partitions, args)
             turns.append(Turn(stream, change and Change(**orjson.loads(change)), entries))
         return turns
 
-    async def _entries_up_to(self, last_row: int, partition: str, stream: StreamRecord) -> list[Entry]:
-        connection, key = self._connection, keys.stream_key(partition, stream.name, "rows")
+    async def _entries_up_to(self, last_row: int, stream: StreamRecord) -> list[Entry]:
+        connection = self._connection
+        key = keys.stream_key(connection.partition_of(stream.name), stream.name, "rows")
         found = await connection.call(connection.client.xrange, key, stream.position + 1, last_row)
         return [
             [int(id_.partition(b"-")[0]), int(at[b"n"]), at[b"data"], at[b"extra"], at[b"hash"], at[b"at"]]
@@ -109,10 +129,15 @@ class Work:
         args = {"queue": stream.queue, "entry": stream.entry, "consumer": consumer}
         await self._connection.on_stream("renew", stream.name, args)
 
-    async def commit(self, partition: str, commits: Sequence[Commit]) -> list[bool]:
+    async def commit(self, commits: Sequence[Commit]) -> list[bool]:
         """Store each turn's results unless its stream has moved on, and say which were stored."""
-        name, args, blobs = _commit_call(commits)
-        return [bool(ok) for ok in await self._connection.script(name, partition, args, *blobs)]
+        return [bool(stored) for stored in await self._connection.run(self._commit_call(commits))]
+
+    def _commit_call(self, commits: Sequence[Commit]) -> ScriptCall:
+        blobs: list[bytes] = []
+        turns = [commit.for_script(blobs) for commit in commits]
+        homes = [self.partition_of(commit.turn) for commit in commits]
+        return ScriptCall("commit", homes, {"turns": turns}, blobs)
 
     async def sweep(self, partition: str) -> None:
         """Open the silence alarms and end the mutes that are due."""

@@ -35,7 +35,7 @@ class Fitter:
         self._store, self._name = store, process_name()
         self._takeover_seconds = settings.takeover_seconds
         self._free = asyncio.Lock()
-        self._held: tuple[str, Turn] | None = None
+        self._held: Turn | None = None
 
     async def serve(self, partition: str) -> None:
         """Fit one partition's baselines, taking turns with the other partitions."""
@@ -43,11 +43,11 @@ class Fitter:
         while True:
             async with self._free:
                 turns = await work.take_over(
-                    partition, "fits", self._name, idle_seconds=self._takeover_seconds
+                    [partition], "fits", self._name, idle_seconds=self._takeover_seconds
                 )
-                for turn in turns or (turns := await work.take(partition, "fits", self._name)):
-                    self._held = partition, turn
-                    await work.commit(partition, [await self._attempt(turn)])
+                for turn in turns or (turns := await work.take([partition], "fits", self._name)):
+                    self._held = turn
+                    await work.commit([await self._attempt(turn)])
                     self._held = None
             if not turns:
                 seen = await work.await_fit(partition, seen)
@@ -55,7 +55,7 @@ class Fitter:
     async def hand_back(self) -> None:
         """Return an unfinished fit to its queue."""
         if self._held is not None:
-            await self._store.work.commit(self._held[0], [Commit(self._held[1])])
+            await self._store.work.commit([Commit(self._held)])
 
     async def _attempt(self, turn: Turn) -> Commit:
         renewing = asyncio.create_task(self._renew(turn))

@@ -1,7 +1,5 @@
-"""Take turns from a partition's ready queue: feed rows to monitors, apply changes, commit."""
+"""Do one turn: feed its rows to the stream's monitor or apply its change, and say what to commit."""
 
-import asyncio
-import logging
 import time
 from dataclasses import replace
 
@@ -12,14 +10,8 @@ from depthwatch_service.store.turns import Commit, Turn
 from depthwatch_service.worker.cache import Loaded, MonitorCache
 from depthwatch_service.worker.changes import apply_change, relearn
 from depthwatch_service.worker.outcomes import failure, progress
-from depthwatch_service.worker.share import Share
 
 _CHECKPOINT_ROWS = 200
-_TEND_SECONDS = 1.0
-# A worker with time to spare looks this often for another's partition that has fallen this far behind.
-_LOOK_SECONDS, _LATE_MS = 0.25, 100
-
-log = logging.getLogger(__name__)
 
 
 class _Overtaken(Exception):
@@ -27,78 +19,14 @@ class _Overtaken(Exception):
 
 
 class Judge:
-    """One worker's turns. The monitors run on the event loop: turns are short, and nothing else is urgent."""
+    """One worker's monitors. They run on the event loop: turns are short, and nothing else is urgent."""
 
-    def __init__(self, store: Store, settings: Settings, name: str, share: Share) -> None:
-        self._work, self._name, self._share = store.work, name, share
-        self._takeover_seconds = settings.takeover_seconds
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._work = store.work
         self._cache = MonitorCache(settings.worker_cache_bytes)
-        # Abandoned turns run one at a time, so that a crash is counted against the stream that caused it.
-        self._taking_over = asyncio.Lock()
 
-    async def serve(self, partition: str, stop: asyncio.Event) -> None:
-        """Work on one partition until told to stop."""
-        tend_at = 0.0
-        busy = True  # a turn may still be held from before Redis went away
-        try:
-            while not stop.is_set():
-                if partition in self._share:
-                    busy = await self._serve_own(partition, busy, stop, until=tend_at)
-                else:
-                    busy = await self._help(partition, busy)
-                if time.monotonic() >= tend_at:
-                    tend_at = time.monotonic() + _TEND_SECONDS
-                    await self._work.sweep(partition)
-                    await self._take_over(partition, stop)
-        finally:
-            self._share.note(partition, busy=False)
-
-    async def _serve_own(self, partition: str, busy: bool, stop: asyncio.Event, *, until: float) -> bool:
-        commits: list[Commit] = []
-        while True:
-            self._share.note(partition, busy=busy)
-            turns = await self._work.next_turns(partition, self._name, after=commits, wait=not busy)
-            if not turns:
-                return False
-            self._share.note(partition, busy=True)
-            commits = [await self._attempt(turn) for turn in turns]
-            # An alarm is logged once it is known to be stored, which must not wait for the next rows.
-            if stop.is_set() or time.monotonic() >= until or any(commit.alarm_steps() for commit in commits):
-                return await self._commit(partition, commits)
-            busy = _more_is_likely(commits)
-
-    async def _help(self, partition: str, busy: bool) -> bool:
-        """Take turns from another worker's partition, if that one is behind and this one is not."""
-        self._share.note(partition, busy=False)
-        if not busy:
-            await asyncio.sleep(_LOOK_SECONDS)
-        if not await self._share.has_spare_time(within=_TEND_SECONDS):
-            return busy
-        turns = await self._work.take(partition, "ready", self._name, late_ms=None if busy else _LATE_MS)
-        return await self._run(partition, turns)
-
-    async def _take_over(self, partition: str, stop: asyncio.Event) -> None:
-        while not stop.is_set():
-            async with self._taking_over:
-                turns = await self._work.take_over(
-                    partition, "ready", self._name, idle_seconds=self._takeover_seconds
-                )
-                if not turns:
-                    return
-                log.info("took over a stream", extra={"stream": turns[0].stream.name})
-                await self._run(partition, turns)
-
-    async def _run(self, partition: str, turns: list[Turn]) -> bool:
-        """Do the turns and commit them together. Returns whether more work is likely to be waiting."""
-        return bool(turns) and await self._commit(partition, [await self._attempt(turn) for turn in turns])
-
-    async def _commit(self, partition: str, commits: list[Commit]) -> bool:
-        for commit, stored in zip(commits, await self._work.commit(partition, commits), strict=True):
-            for facts in commit.alarm_steps() if stored else ():
-                log.info("alarm resolved" if "resolution" in facts else "alarm opened", extra=facts)
-        return _more_is_likely(commits)
-
-    async def _attempt(self, turn: Turn) -> Commit:
+    async def attempt(self, turn: Turn) -> Commit:
+        """Return the turn's results, or a commit that sets its stream aside if it fails."""
         commit, stream = Commit(turn), turn.stream
         try:
             loaded = await self._load(turn) if stream.phase == "watching" else None
@@ -129,10 +57,6 @@ class Judge:
         if known is not None and monitor is known.monitor:
             return replace(known, plan=snapshot.plan, stamp=None)
         return Loaded(monitor, snapshot.plan, stream.baseline)
-
-
-def _more_is_likely(commits: list[Commit]) -> bool:
-    return len(commits) > 1 or commits[0].record.get("position", 0) < commits[0].turn.stream.received
 
 
 def _judge_rows(commit: Commit, loaded: Loaded) -> bool:

@@ -1,4 +1,4 @@
-"""The worker process: a loop for each partition, the webhook senders, a heartbeat and the fitters."""
+"""The worker process: a loop for each bundle of partitions, webhook senders, a heartbeat and fitters."""
 
 import asyncio
 import gc
@@ -13,11 +13,12 @@ from depthwatch_service.problems import Unavailable
 from depthwatch_service.settings import Settings
 from depthwatch_service.store import Store, open_store
 from depthwatch_service.supervision import python_child, stop_signal
-from depthwatch_service.worker.judge import Judge
+from depthwatch_service.worker.dispatch import Dispatcher
 from depthwatch_service.worker.persistence import Persistence, process_name
 from depthwatch_service.worker.share import Share
 
 _HEARTBEAT_SECONDS = 2.0
+_SWEEP_SECONDS = 1.0
 _DRAIN_SECONDS = 3.0
 
 log = logging.getLogger(__name__)
@@ -32,8 +33,9 @@ async def run_worker(settings: Settings) -> None:
         senders = await start_senders(store, settings, name)
         share = Share(store.partitions, name)
         share.divide_among(await store.health.workers())
-        judge = Judge(store, settings, name, share)
-        loops = [partial(judge.serve, key, stop) for key in store.partitions]
+        dispatcher = Dispatcher(store, settings, name, share)
+        loops = [partial(dispatcher.serve, bundle, stop) for bundle in store.work.bundles()]
+        loops += [partial(_sweep, store, bundle, stop) for bundle in store.work.bundles()]
         loops += [partial(sender.serve, stop) for sender in senders]
         loops.append(partial(_heartbeat, store, settings, name, share, stop))
         tasks = [asyncio.create_task(persistence.keep_going(loop)) for loop in loops]
@@ -60,12 +62,23 @@ def _warm_kernels() -> None:
     log.info("the kernels are warm", extra={"seconds": round(time.monotonic() - started, 1)})
 
 
+async def _pause(seconds: float, stop: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(stop.wait(), seconds)
+
+
+async def _sweep(store: Store, partitions: list[str], stop: asyncio.Event) -> None:
+    while not stop.is_set():
+        for partition in partitions:
+            await store.work.sweep(partition)
+        await _pause(_SWEEP_SECONDS, stop)
+
+
 async def _heartbeat(store: Store, settings: Settings, name: str, share: Share, stop: asyncio.Event) -> None:
     while not stop.is_set():
         share.divide_among(await store.health.workers(alive=name))
         if settings.alive_file is not None:
             settings.alive_file.touch()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(stop.wait(), _HEARTBEAT_SECONDS)
+        await _pause(_HEARTBEAT_SECONDS, stop)
     with suppress(Unavailable):
         await store.health.workers(leaving=name)

@@ -1,5 +1,6 @@
 -- What every script starts with. KEYS[1] is a hash whose name is also the prefix of the keys that the
 -- script touches, so all share its hash tag. ARGV[1] is JSON, which refers to later arguments by index.
+-- A script with several keys moves HOME from one to the next.
 local HOME = KEYS[1]
 local args = cjson.decode(ARGV[1])
 local clock = redis.call('TIME')

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- uses: stream logs alarms
 -- Compare and commit: each turn's results are stored only if the stream is as the worker found it.
--- The commit trims, so it must run on a full Redis.
+-- Each turn has its partition's key. The commit trims, so it must run on a full Redis.
 
 local function rows_are_the_same(stream, turn)
   if not turn.tail then return true end
@@ -76,6 +76,7 @@ end
 
 local outcomes = {}
 for i, turn in ipairs(args.turns) do
+  HOME = KEYS[i]
   local stream = load(turn.name)
   local valid = stream and stream.stamp == turn.stamp and rows_are_the_same(stream, turn)
   if valid then apply(stream, turn) end

@@ -1,11 +1,12 @@
 #!lua flags=allow-oom
 -- uses: stream logs
--- Claim turns from a queue, each with the change or the rows that are next. With args.idle_ms, take over
--- one abandoned turn instead. With args.late_ms, claim nothing unless an entry has waited that long.
+-- Claim turns from the partitions' queues, in the keys' order, each with the change or the rows that are next.
+-- With args.idle_ms, take over one abandoned turn instead. With args.late_ms, pass over a queue unless an entry
+-- has waited that long.
 -- In place of rows past args.inline_bytes, a turn has the last row that the worker may read for it.
 
 local MOST_DELIVERIES = 3
-local queue, key = args.queue, HOME .. ':' .. args.queue
+local queue = args.queue
 local turns, rows, bytes = {}, 0, 0
 
 local function has_room()
@@ -45,12 +46,7 @@ local function owner(entry)
   end
 end
 
-local function read(from, most)
-  local reply = redis.call('XREADGROUP', 'GROUP', GROUP, args.consumer, 'COUNT', most, 'STREAMS', key, from)
-  return reply and reply[1][2] or {}
-end
-
-if args.idle_ms then
+local function take_over(key)
   while has_room() do
     local pending = redis.call('XPENDING', key, GROUP, 'IDLE', args.idle_ms, '-', '+', 1)[1]
     if not pending then break end
@@ -68,23 +64,39 @@ if args.idle_ms then
       save(stream)
     end
   end
-  return turns
+end
+
+-- Returns the number of entries read.
+local function take_from(key, from, most)
+  local reply = redis.call('XREADGROUP', 'GROUP', GROUP, args.consumer, 'COUNT', most, 'STREAMS', key, from)
+  local entries = reply and reply[1][2] or {}
+  for _, entry in ipairs(entries) do
+    local stream = owner(entry)
+    if stream then add_turn(stream) end
+  end
+  return #entries
+end
+
+-- What this consumer holds already, from its blocking read or a turn whose commit was lost, is claimed even
+-- without room: nothing would wake a worker for it, and no other can have it before a takeover.
+local function take_waiting(key, length)
+  local unseen = length - take_from(key, '0', args.turns)
+  while unseen > 0 and has_room() and take_from(key, '>', 1) > 0 do unseen = unseen - 1 end
 end
 
 -- An entry's id is the time at which it was queued, and it is deleted once it is done.
-if args.late_ms and #redis.call('XRANGE', key, '-', string.format('%d', NOW_MS - args.late_ms), 'COUNT', 1) == 0 then
-  return turns
+local function is_late(key)
+  return #redis.call('XRANGE', key, '-', string.format('%d', NOW_MS - args.late_ms), 'COUNT', 1) > 0
 end
 
--- First what this consumer holds already: from its blocking read, or from a turn whose commit was lost.
-for _, entry in ipairs(read('0', args.turns)) do
-  local stream = has_room() and owner(entry)
-  if stream then add_turn(stream) end
-end
-while has_room() do
-  local entry = read('>', 1)[1]
-  if not entry then break end
-  local stream = owner(entry)
-  if stream then add_turn(stream) end
+for _, partition in ipairs(KEYS) do
+  HOME = partition
+  local key = HOME .. ':' .. queue
+  local length = redis.call('XLEN', key)
+  if length > 0 and args.idle_ms then
+    take_over(key)
+  elseif length > 0 and (not args.late_ms or is_late(key)) then
+    take_waiting(key, length)
+  end
 end
 return turns
