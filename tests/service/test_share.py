@@ -65,8 +65,8 @@ async def judging(store, running, *, listed, names=NAMES):
         await loops
 
 
-async def send_and_await(store, rows):
-    for name in NAMES:
+async def send_and_await(store, rows, names=NAMES):
+    for name in names:
         await store.streams.append(name, Batch(rows))
     async with asyncio.timeout(PATIENCE):
         while (await store.health.counters())["lag"]:  # noqa: ASYNC110
@@ -115,3 +115,17 @@ async def test_a_worker_with_a_backlog_of_its_own_leaves_the_others_alone(store)
             while (lag := await lags(store, [other, own]))[0]:
                 pass
     assert lag[1] == 0
+
+
+async def test_a_helper_that_has_begun_on_a_backlog_does_not_wait_for_it_to_be_late_again(store, monkeypatch):
+    name, take = name_in(store, store.partitions[1]), store.work.take
+
+    async def never_late_again(*arguments, **options):
+        if turns := await take(*arguments, **options):
+            monkeypatch.setattr("depthwatch_service.worker.dispatch._LATE_MS", 10**9)
+        return turns
+
+    async with judging(store, ["a"], listed=["a", "b"], names=[name]):
+        store.work.take = never_late_again
+        await send_and_await(store, noise(30_000, seed=1), names=[name])
+    assert await lags(store, [name]) == [0]

@@ -76,7 +76,8 @@ class Dispatcher:
 
     async def _help(self, bundle: _Bundle, others: list[str]) -> bool:
         """Take turns from other workers' partitions that are behind. Returns whether more are waiting."""
-        turns = await self._work.take(others, "ready", self._name, late_ms=_LATE_MS)
+        late_ms = None if bundle.helping else _LATE_MS  # a stream is queued afresh after each turn
+        turns = await self._work.take(others, "ready", self._name, late_ms=late_ms)
         commits = await self._attempt(turns)
         self._move_on(bundle.help_order, turns)
         await self._commit(commits)
