@@ -3,12 +3,15 @@
 import asyncio
 import contextlib
 import gc
+import random
 import resource
 import socket
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import uvicorn
 from pydantic import SecretStr
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from depthwatch.errors import InputError
 from depthwatch_service.analyses.warming import warm_up_aside
@@ -21,6 +24,7 @@ from depthwatch_service.store.private import private_redis
 from depthwatch_service.supervision import python_child, stop_signal
 
 _DRAIN_SECONDS = 3
+_PING_SECONDS = (15, 25)
 
 
 class _Server(uvicorn.Server):
@@ -28,6 +32,14 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         # uvicorn would raise the signal again when it is done, before the other parts have stopped.
         yield
+
+
+class _WebSocket(WebSocketsSansIOProtocol):
+    """Pings at a pace of its own. Clients that reconnected together would be pinged in one burst for ever."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.ping_interval = random.uniform(*_PING_SECONDS)
 
 
 async def run_service(
@@ -89,6 +101,7 @@ def _uvicorn_config(app: Callable[..., object], settings: Settings) -> uvicorn.C
         server_header=False,
         proxy_headers=False,
         lifespan="on",
+        ws=_WebSocket,
         ws_max_size=settings.max_body_bytes,
         ws_per_message_deflate=False,  # it costs half as much again as parsing a batch
         timeout_keep_alive=75,
