@@ -14,13 +14,20 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def cpu_seconds(work: Callable[[], object], *, repeats: int = 5, budget: float = 5.0) -> float:
-    """Return the least CPU time of up to `repeats` calls, stopping once `budget` seconds are spent."""
+def cpu_seconds(
+    work: Callable[[], object], *, repeats: int = 5, budget: float = 5.0, batch: float = 0.0
+) -> float:
+    """Return the least CPU time a call over up to `repeats` rounds, stopping once `budget` seconds are spent.
+
+    A round repeats the call for `batch` seconds, which is how R's coarse clock makes us time quick peers.
+    """
     times: list[float] = []
     while len(times) < repeats and sum(times) < budget:
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
+        start, calls = time.process_time(), 0
+        while not calls or time.process_time() - start < batch:
+            work()
+            calls += 1
+        times.append((time.process_time() - start) / calls)
     return min(times)
 
 

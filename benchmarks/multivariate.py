@@ -78,7 +78,7 @@ def races(quick):
             continue
         x = table(n, p)
         result = OURS[job](x)
-        ours = cpu_seconds(partial(OURS[job], x))
+        ours = cpu_seconds(partial(OURS[job], x), batch=0.05)
         theirs, objective = peer_run(job, peer, x)
         own = getattr(result, "stress", None) or getattr(result, "objective", None)
         objectives = "" if np.isnan(objective) else f"{own:.5f}, {objective:.5f}"

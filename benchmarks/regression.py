@@ -40,7 +40,7 @@ def speeds(quick: bool) -> Iterator[list[object]]:
             for (x, y), peer in zip(problems, theirs, strict=True):
                 work = partial(robust_regression, x, y, method=method)
                 fit = work()
-                seconds.append(cpu_seconds(work, repeats=1 if is_long else 3))
+                seconds.append(cpu_seconds(work, repeats=1 if is_long else 3, batch=0.05))
                 ours = fit.coef if fit.raw_coef is None else fit.raw_coef
                 ratios.append(objective(method, x, y, ours) / objective(method, x, y, peer[-p:]))
             own, other = float(np.mean(seconds)), float(theirs[:, 0].mean())
