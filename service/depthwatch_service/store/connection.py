@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import orjson
@@ -16,6 +17,7 @@ from depthwatch.errors import InputError
 from depthwatch_service.problems import Unavailable
 from depthwatch_service.settings import Settings
 from depthwatch_service.store import keys
+from depthwatch_service.store.convoy import Convoy
 from depthwatch_service.store.scripts import load_scripts
 
 FORMAT = 1
@@ -68,6 +70,7 @@ class Connection:
         self.spans_partitions = False
         self._settings = settings
         self._scripts = load_scripts(settings)
+        self._convoy: Convoy | None = None
         self._slots = asyncio.Semaphore(_CALLS_AT_ONCE)
 
     @classmethod
@@ -109,6 +112,8 @@ class Connection:
             info = await self.call(self.client.info)
             _check_server(info)
             if not info.get("cluster_enabled"):
+                # Not on a cluster, where one slow node would hold up the calls to the others.
+                self._convoy = Convoy(self.client, seconds=_DEADLINE_SECONDS)
                 return
             await self.client.aclose()
             self.client = RedisCluster.from_url(url, **_client_options())
@@ -138,12 +143,14 @@ class Connection:
         """Return the key of the partition that a stream lives in."""
         return self.partitions[keys.partition_index(name, len(self.partitions))]
 
-    async def call(self, command: Callable[..., Awaitable[_Result]], *args: Any, **options: Any) -> _Result:
+    async def call(
+        self, command: Callable[..., Awaitable[_Result]], *args: Any, takes_slot: bool = True, **options: Any
+    ) -> _Result:
         """Run one of the client's methods. A `block` option, in milliseconds, extends the deadline."""
         block = options.get("block")
         try:
             async with asyncio.timeout(_DEADLINE_SECONDS + (block or 0) / 1000):
-                if block:
+                if block or not takes_slot:
                     return await command(*args, **options)
                 async with self._slots:
                     return await command(*args, **options)
@@ -160,13 +167,14 @@ class Connection:
         """Run a script of lua/ on one key."""
         return await self.run(ScriptCall(name, [key], args, blobs))
 
-    async def run(self, call: ScriptCall) -> Any:
-        """Run a script, sending its source only if Redis does not have it."""
-        script, execute = self._scripts[call.name], self.client.execute_command
+    async def run(self, call: ScriptCall, *, small: bool = False) -> Any:
+        """Run a script, sending its source only if Redis does not have it. `small` ones may share a trip."""
+        script, convoy = self._scripts[call.name], self._convoy if small else None
+        execute = partial(self.call, (convoy or self.client).execute_command, takes_slot=convoy is None)
         try:
-            return await self.call(execute, "EVALSHA", script.sha, *call.arguments())
+            return await execute("EVALSHA", script.sha, *call.arguments())
         except exceptions.NoScriptError:
-            return await self.call(execute, "EVAL", script.source, *call.arguments())
+            return await execute("EVAL", script.source, *call.arguments())
 
     async def in_one_trip(self, steps: Sequence[Step], *, block: int) -> Any:
         """Run scripts and plain commands, which may wait `block` ms in all, and return the last reply.
@@ -190,10 +198,11 @@ class Connection:
         return replies[-1]
 
     async def on_stream(
-        self, script: str, name: str, args: dict[str, Any], *blobs: bytes | memoryview
+        self, script: str, name: str, args: dict[str, Any], *blobs: bytes | memoryview, small: bool = False
     ) -> Any:
         """Run a script in a stream's partition, with the stream's name among its arguments."""
-        return await self.script(script, self.partition_of(name), {"name": name, **args}, *blobs)
+        call = ScriptCall(script, [self.partition_of(name)], {"name": name, **args}, blobs)
+        return await self.run(call, small=small)
 
     async def on_each_partition(self, script: str, args: dict[str, Any]) -> list[Any]:
         """Run a script in every partition."""

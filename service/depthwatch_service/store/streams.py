@@ -22,6 +22,7 @@ from depthwatch_service.store.records import Change, StreamRecord, new_id
 
 MOST_REGIMES = 16
 
+_SMALL_BATCH_BYTES = 16 * 1024
 _DETAILS = ("config", "columns", "summary", "progress")
 
 
@@ -94,9 +95,10 @@ class Streams:
         self, script: str, name: str, args: dict[str, Any], batch: Batch, blobs: list[bytes]
     ) -> list[Any]:
         """Run a script that brings rows. It says if the stream is missing or has other columns."""
+        small = batch.values.nbytes <= _SMALL_BATCH_BYTES
         while True:
             args |= _column_args(batch.columns, batch.values.shape[1])
-            reply: list[Any] = await self._connection.on_stream(script, name, args, *blobs)
+            reply: list[Any] = await self._connection.on_stream(script, name, args, *blobs, small=small)
             if reply[0] == b"missing":
                 async with self._creating:
                     await self._check_room(name)
