@@ -28,6 +28,12 @@ def stop_signal() -> asyncio.Event:
     return stop
 
 
+async def sleep_unless_stopped(seconds: float, stop: asyncio.Event) -> None:
+    """Return after `seconds`, or as soon as `stop` is set."""
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(stop.wait(), seconds)
+
+
 class Child:
     """A program kept running. It has a process group of its own, so Ctrl-C reaches the parent alone."""
 

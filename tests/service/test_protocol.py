@@ -18,13 +18,17 @@ def partition_of(store, name):
     return store.partitions[keys.partition_index(name, len(store.partitions))]
 
 
+async def make_watched(store, name, consumer="first"):
+    await store.streams.configure(name, {"reference_rows": 30})
+    await store.streams.append(name, Batch(noise(30)))
+    (fit,) = await store.work.take([partition_of(store, name)], "fits", consumer)
+    await store.work.commit([Commit(fit, record={"phase": "watching", "position": 30})])
+
+
 async def claimed_turn(store, consumer="first"):
     """Make stream "s" a watched one with 10 rows waiting, and claim its turn."""
     partition = partition_of(store, "s")
-    await store.streams.configure("s", {"reference_rows": 30})
-    await store.streams.append("s", Batch(noise(30)))
-    (fit,) = await store.work.take([partition], "fits", consumer)
-    await store.work.commit([Commit(fit, record={"phase": "watching", "position": 30})])
+    await make_watched(store, "s", consumer)
     await store.streams.append("s", Batch(noise(10)))
     (turn,) = await store.work.take([partition], "ready", consumer)
     return partition, turn
@@ -149,11 +153,8 @@ async def test_a_helper_gets_a_turn_only_once_it_is_late(store):
 async def watched_in_each(store, partitions):
     """Make a watched stream in each partition, and return their names."""
     names = [name_in(store, partition) for partition in partitions]
-    for name, partition in zip(names, partitions, strict=True):
-        await store.streams.configure(name, {"reference_rows": 30})
-        await store.streams.append(name, Batch(noise(30)))
-        (fit,) = await store.work.take([partition], "fits", "first")
-        await store.work.commit([Commit(fit, record={"phase": "watching", "position": 30})])
+    for name in names:
+        await make_watched(store, name)
     return names
 
 

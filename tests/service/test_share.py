@@ -57,7 +57,7 @@ async def judging(store, running, *, listed, names=NAMES):
         Dispatcher(store, Settings(), name, share_of(name, listed, store.partitions)) for name in running
     ]
     loops = asyncio.gather(*(each.serve(bundle, stop) for each in workers for bundle in store.work.bundles()))
-    await asyncio.sleep(0.3)  # a starting worker looks once at every partition
+    await asyncio.sleep(0.3)  # past the first claims, before which a worker counts as behind
     try:
         yield loads
     finally:

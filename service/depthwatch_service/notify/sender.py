@@ -15,6 +15,7 @@ from depthwatch_service.settings import Settings, Webhook
 from depthwatch_service.store import Store
 from depthwatch_service.store.events import Event
 from depthwatch_service.store.receivers import Attempt
+from depthwatch_service.supervision import sleep_unless_stopped
 
 _REQUEST_SECONDS = 15.0
 
@@ -51,8 +52,7 @@ class Sender:
                         ended.result()
                 elif delivering is None and cursor is not None:
                     delivering = asyncio.create_task(self._deliver_from(cursor))
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(stop.wait(), self._lease_seconds / 5)
+                await sleep_unless_stopped(self._lease_seconds / 5, stop)
         finally:
             if delivering is not None:
                 delivering.cancel()

@@ -12,7 +12,7 @@ from depthwatch_service.notify import start_senders
 from depthwatch_service.problems import Unavailable
 from depthwatch_service.settings import Settings
 from depthwatch_service.store import Store, open_store
-from depthwatch_service.supervision import python_child, stop_signal
+from depthwatch_service.supervision import python_child, sleep_unless_stopped, stop_signal
 from depthwatch_service.worker.dispatch import Dispatcher
 from depthwatch_service.worker.persistence import Persistence, process_name
 from depthwatch_service.worker.share import Share
@@ -62,16 +62,11 @@ def _warm_kernels() -> None:
     log.info("the kernels are warm", extra={"seconds": round(time.monotonic() - started, 1)})
 
 
-async def _pause(seconds: float, stop: asyncio.Event) -> None:
-    with suppress(TimeoutError):
-        await asyncio.wait_for(stop.wait(), seconds)
-
-
 async def _sweep(store: Store, partitions: list[str], stop: asyncio.Event) -> None:
     while not stop.is_set():
         for partition in partitions:
             await store.work.sweep(partition)
-        await _pause(_SWEEP_SECONDS, stop)
+        await sleep_unless_stopped(_SWEEP_SECONDS, stop)
 
 
 async def _heartbeat(store: Store, settings: Settings, name: str, share: Share, stop: asyncio.Event) -> None:
@@ -79,6 +74,6 @@ async def _heartbeat(store: Store, settings: Settings, name: str, share: Share, 
         share.divide_among(await store.health.workers(alive=name))
         if settings.alive_file is not None:
             settings.alive_file.touch()
-        await _pause(_HEARTBEAT_SECONDS, stop)
+        await sleep_unless_stopped(_HEARTBEAT_SECONDS, stop)
     with suppress(Unavailable):
         await store.health.workers(leaving=name)
