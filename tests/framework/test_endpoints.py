@@ -59,6 +59,12 @@ def test_an_answer_as_csv_or_text_keeps_users_text_harmless(service):
     assert "\\x1b[2J" in service.http.post("/v1/columns?format=text", json=request).text
 
 
+def test_an_unknown_form_is_refused_with_the_choices(service):
+    refusal = service.http.post("/v1/columns?format=xml", json=[1.5, 2])
+    assert refusal.status_code == 422
+    assert refusal.json()["detail"] == "format: Input should be 'json', 'csv', 'text' or 'full'"
+
+
 def test_the_full_form_adds_the_worded_tables(service):
     full = service.http.post("/v1/columns?format=full", json=[1.5, 2]).json()
     assert full["rows"] == 2

@@ -166,3 +166,11 @@ def test_written_text_never_becomes_a_formula_and_numbers_keep_every_digit():
     assert header == ["'=name", "v"]
     assert [row[0] for row in rows] == ["'=1+1", "'+x", "'-y", "'@z", "' =a", "'\t=b", "plain\n=c", ""]
     assert_array_equal([float(row[1] or "nan") for row in rows], numbers)
+
+
+@pytest.mark.parametrize("numbers", [[0.5, 2.5, 7.0], [0, 1, 1]])
+@pytest.mark.parametrize("flag", [True, False])
+def test_a_boolean_among_json_numbers_is_not_taken_for_one(numbers, flag):
+    assert_array_equal(table_from_json({"a": numbers * 20}).numbers("a"), numbers * 20)
+    with pytest.raises(InputError, match="row 61"):
+        table_from_json({"a": [*numbers * 20, flag]}).numbers("a")

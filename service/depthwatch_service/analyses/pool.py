@@ -37,8 +37,9 @@ class _Process:
         loop = asyncio.get_running_loop()
         for part in frames(message):
             for start in range(0, len(part), _BYTES_PER_TURN):
+                if start:
+                    await asyncio.sleep(0)
                 await loop.sock_sendall(self._channel, part[start : start + _BYTES_PER_TURN])
-                await asyncio.sleep(0)
         (count,) = LENGTH.unpack(await self._receive(LENGTH.size))
         sizes = LENGTH.iter_unpack(await self._receive(count * LENGTH.size))
         head, *buffers = [await self._receive(size) for (size,) in sizes]
@@ -53,11 +54,12 @@ class _Process:
     async def _receive(self, size: int) -> memoryview:
         content, filled = np.empty(size, np.uint8).data, 0  # unlike a bytearray, not zeroed first
         while filled < size:
+            if filled:
+                await asyncio.sleep(0)
             room = content[filled : filled + _BYTES_PER_TURN]
             if not (count := await asyncio.get_running_loop().sock_recv_into(self._channel, room)):
                 raise ConnectionResetError
             filled += count
-            await asyncio.sleep(0)
         return content
 
 
@@ -126,6 +128,8 @@ class AnalysisPool:
                 return worker
             self._discard(worker)
         ours, theirs = socket.socketpair()
+        for end in (ours, theirs):  # a full buffer costs both processes a wake-up
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BYTES_PER_TURN)
         with theirs:
             child = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", process.__name__, str(theirs.fileno()), str(self._seconds)),

@@ -11,6 +11,8 @@ import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 
+import numpy as np
+
 LENGTH = struct.Struct("<Q")
 _NICENESS = 10
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's 700 walks a parsed table again and again
@@ -18,23 +20,19 @@ _APART_FROM_BYTES = 1 << 16
 
 
 def frames(values: tuple[object, ...]) -> Iterator[bytes | memoryview]:
-    """Yield a message's parts: a count, then each frame after its length. Large buffers are not copied."""
+    """Yield a message's parts: a count, the frames' lengths, the frames. Large buffers are not copied."""
     large = (bytes, bytearray)
     wrapped = [
         pickle.PickleBuffer(v) if isinstance(v, large) and len(v) > _APART_FROM_BYTES else v for v in values
     ]
     buffers: list[pickle.PickleBuffer] = []
-    parts = [
-        memoryview(pickle.dumps(wrapped, 5, buffer_callback=buffers.append)),
-        *(b.raw() for b in buffers),
-    ]
-    yield b"".join(LENGTH.pack(number) for number in (len(parts), *map(len, parts)))
-    yield from parts
+    head, views = pickle.dumps(wrapped, 5, buffer_callback=buffers.append), [b.raw() for b in buffers]
+    yield b"".join([*map(LENGTH.pack, (1 + len(views), len(head), *map(len, views))), head])
+    yield from views
 
 
-def _receive(channel: socket.socket, size: int) -> bytearray:
-    content = bytearray(size)
-    view = memoryview(content)
+def _receive(channel: socket.socket, size: int) -> memoryview:
+    content = view = np.empty(size, np.uint8).data  # unlike a bytearray, not zeroed first
     while view:
         if not (count := channel.recv_into(view)):
             raise EOFError

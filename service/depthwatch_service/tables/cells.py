@@ -69,14 +69,15 @@ def from_values(values: Sequence[Any]) -> Cells:
 
 def plain_numbers(values: Sequence[Any]) -> Floats | None:
     """Return Python numbers and Nones as floats, or None if there is anything else among them."""
-    numbers = np.empty(len(values))
     try:
-        struct.pack_into(f"{len(values)}d", numbers.data, 0, *values)  # several times as fast as np.array
+        numbers = np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values))  # faster than np.array
     except (struct.error, OverflowError):
         kinds = set(map(type, values)) - {type(None)}
         return np.array(values, dtype=np.float64) if kinds and kinds <= {float, int} else None
-    may_hold_booleans = np.any((numbers == 0) | (numbers == 1))
-    return None if may_hold_booleans and bool in set(map(type, values)) else numbers
+    # True and False were packed as 1 and 0.
+    places = np.flatnonzero((numbers == 0) | (numbers == 1))
+    suspects = values if 3 * len(places) > len(values) else map(values.__getitem__, places.tolist())
+    return None if bool in set(map(type, suspects)) else numbers
 
 
 def _written(value: Any, among_commas: bool) -> str | None:
