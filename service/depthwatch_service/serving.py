@@ -3,20 +3,18 @@
 import asyncio
 import contextlib
 import gc
-import random
 import resource
 import socket
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import uvicorn
 from pydantic import SecretStr
-from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from depthwatch.errors import InputError
 from depthwatch_service.analyses.warming import warm_up_aside
 from depthwatch_service.api.access import with_token
 from depthwatch_service.api.app import create_app
+from depthwatch_service.api.protocol import WebSocketProtocol
 from depthwatch_service.problems import Unavailable
 from depthwatch_service.settings import Settings
 from depthwatch_service.store import Store, open_store
@@ -24,7 +22,6 @@ from depthwatch_service.store.private import private_redis
 from depthwatch_service.supervision import python_child, stop_signal
 
 _DRAIN_SECONDS = 3
-_PING_SECONDS = (15, 25)
 
 
 class _Server(uvicorn.Server):
@@ -32,14 +29,6 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         # uvicorn would raise the signal again when it is done, before the other parts have stopped.
         yield
-
-
-class _WebSocket(WebSocketsSansIOProtocol):
-    """Pings at a pace of its own. Clients that reconnected together would be pinged in one burst for ever."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.ping_interval = random.uniform(*_PING_SECONDS)
 
 
 async def run_service(
@@ -101,7 +90,7 @@ def _uvicorn_config(app: Callable[..., object], settings: Settings) -> uvicorn.C
         server_header=False,
         proxy_headers=False,
         lifespan="on",
-        ws=_WebSocket,
+        ws=WebSocketProtocol,
         ws_max_size=settings.max_body_bytes,
         ws_per_message_deflate=False,  # it costs half as much again as parsing a batch
         timeout_keep_alive=75,

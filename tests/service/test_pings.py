@@ -8,6 +8,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.frames import Opcode
 
 from depthwatch_service import serving
+from depthwatch_service.api import protocol
 from depthwatch_service.api.app import create_app
 from depthwatch_service.settings import Settings
 
@@ -24,7 +25,7 @@ class NotesFirstPing(ClientConnection):
 
 
 async def test_each_socket_is_pinged_at_a_pace_of_its_own(store, monkeypatch):
-    monkeypatch.setattr(serving, "_PING_SECONDS", (0.1, 1.5))
+    monkeypatch.setattr(protocol, "_PING_SECONDS", (0.1, 1.5))
     server = serving._Server(serving._uvicorn_config(create_app(Settings(), store), Settings()))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         running = asyncio.create_task(server.serve([listener]))

@@ -1,7 +1,7 @@
 """The WebSocket on which alarms and windows go out."""
 
 import asyncio
-from contextlib import suppress
+import time
 from typing import Any
 
 import orjson
@@ -45,9 +45,8 @@ async def events(socket: WebSocket) -> None:
         async with store_of(socket).events.subscribe(
             query.after or None, windows=query.windows
         ) as subscription:
-            await _until_either_ends(
-                _Feed(socket, subscription, streams, query.scatter).run(), _drain(socket)
-            )
+            feed = _Feed(socket, subscription, streams, query.scatter)
+            await _until_one_ends(feed.run(), feed.beat(), _drain(socket))
     except (InputError, Problem) as error:
         await sockets.refuse(socket, error)
     except sockets.GONE:
@@ -62,7 +61,7 @@ async def _drain(socket: WebSocket) -> None:
         pass
 
 
-async def _until_either_ends(*jobs: Any) -> None:
+async def _until_one_ends(*jobs: Any) -> None:
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -76,35 +75,37 @@ class _Feed:
     def __init__(
         self, socket: WebSocket, subscription: Subscription, streams: set[str], scatter: bool
     ) -> None:
-        self._socket, self._subscription, self._streams, self._scatter = (
-            socket,
-            subscription,
-            streams,
-            scatter,
-        )
-        self._send_timeout: float = socket.app.state.settings.send_timeout
+        self._socket, self._subscription = socket, subscription
+        self._streams, self._scatter = streams, scatter
+        self._idle_since: float | None = None
 
     async def run(self) -> None:
         await self._send("subscribed")
         while True:
+            self._idle_since = time.monotonic()
             event = await self._next_wanted()
-            if event is None:
-                await self._send("heartbeat")
-            elif event.type == "gap":
+            self._idle_since = None
+            if event.type == "gap":
                 await self._send("gap", detail="events around this cursor are no longer kept")
             elif event.type == "window":
                 await self._send_windows(event)
             else:
                 await self._send(event.type, alarm=orjson.Fragment(event.data))
 
-    async def _next_wanted(self) -> Event | None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_HEARTBEAT_SECONDS):
-                while True:
-                    event = await self._subscription.next()
-                    if not self._streams or event.stream in self._streams or event.type == "gap":
-                        return event
-        return None
+    async def beat(self) -> None:
+        """Send heartbeats, but only between events: within one, the cursor is ahead of what was sent."""
+        while True:
+            since = self._idle_since
+            await asyncio.sleep(_HEARTBEAT_SECONDS - (0 if since is None else time.monotonic() - since))
+            if since is not None and since == self._idle_since:
+                self._idle_since = time.monotonic()
+                await self._send("heartbeat")
+
+    async def _next_wanted(self) -> Event:
+        while True:
+            event = await self._subscription.next()
+            if not self._streams or event.stream in self._streams or event.type == "gap":
+                return event
 
     async def _send_windows(self, event: Event) -> None:
         """Send the windows that an event points to; the stream's own log holds their one copy."""
@@ -133,4 +134,4 @@ class _Feed:
 
     async def _send(self, kind: str, cursor: str | None = None, **fields: Any) -> None:
         message = {"type": kind, "cursor": cursor or self._subscription.cursor, **fields}
-        await sockets.send(self._socket, to_json(message).decode(), self._send_timeout)
+        await self._socket.send_text(to_json(message).decode())

@@ -108,7 +108,7 @@ async def _answer(socket: WebSocket, name: str, message: Any, text_format: str) 
             return False
         named = await _with_column_name(error, state.store, name) if isinstance(error, BadCell) else error
         answer = sockets.error_message(named, key=key)
-    await sockets.send(socket, answer, state.settings.send_timeout)
+    await socket.send_text(answer)
     return True
 
 
