@@ -5,12 +5,15 @@ In the second half, another stream keeps fitting its baseline and a large regres
 
 import asyncio
 import gc
+import multiprocessing
 import resource
 import time
 import timeit
 from collections import defaultdict
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from multiprocessing.sharedctypes import Synchronized
+from multiprocessing.synchronize import Event
 
 import httpx
 import numpy as np
@@ -76,18 +79,16 @@ async def keep_fitting(running: Deployment, done: list[str]) -> None:
         done.append("fit")
 
 
-async def keep_regressing(running: Deployment, body: bytes, done: list[str]) -> None:
-    def regress() -> None:
-        pieces = (body[start : start + 2**18] for start in range(0, len(body), 2**18))
-        headers = {"content-type": "application/json"}
-        running.api.http.post("/v1/regression", content=pieces, headers=headers).raise_for_status()
-
-    try:
+def keep_regressing(url: str, begin: Event, done: Synchronized) -> None:
+    """Runs in a process of its own: in a thread, it would delay the clock that times the alarms."""
+    table = gaussian_rows(100_000, seed=1)
+    body = to_json({"x": table[:, 1:].copy(), "y": table[:, 0].copy()})
+    with httpx.Client(trust_env=False, timeout=60, headers={"content-type": "application/json"}) as client:
+        begin.wait()
         while True:
-            await asyncio.to_thread(regress)
-            done.append("regression")
-    except httpx.TransportError:  # the run is over
-        pass
+            pieces = (body[start : start + 2**18] for start in range(0, len(body), 2**18))
+            client.post(f"{url}/v1/regression", content=pieces).raise_for_status()
+            done.value += 1
 
 
 async def observe(running: Deployment, worker: Process, seconds: float) -> list[object]:
@@ -117,9 +118,12 @@ def planted_rows(index: int, seconds: int) -> np.ndarray:
 
 async def main(streams: int, seconds: int, over_http: bool) -> None:
     names, timeline, done = [f"s{i}" for i in range(streams)], Timeline(), []
-    table = gaussian_rows(100_000, seed=1)
-    regression = to_json({"x": table[:, 1:].copy(), "y": table[:, 0].copy()})
+    spawning = multiprocessing.get_context("spawn")
+    analyse, regressions = spawning.Event(), spawning.Value("i")
     async with deployment() as running, AsyncExitStack() as stack:
+        analyst = spawning.Process(target=keep_regressing, args=(running.api.url, analyse, regressions))
+        analyst.start()
+        stack.callback(analyst.kill)
         await running.add_fitted_streams(names)
         (worker,) = running.start_workers()
         without_monitors = megabytes(running, worker)
@@ -153,11 +157,10 @@ async def main(streams: int, seconds: int, over_http: bool) -> None:
         )
 
         results = {"alone": await observe(running, worker, seconds / 2)}
-        tasks += [
-            asyncio.create_task(job)
-            for job in (keep_fitting(running, done), keep_regressing(running, regression, done))
-        ]
+        tasks.append(asyncio.create_task(keep_fitting(running, done)))
+        analyse.set()
         results["beside fits and regressions"] = await observe(running, worker, seconds / 2)
+        assert analyst.is_alive()
         await feeding
         overrun = time.monotonic() - start - seconds
         for task in tasks:
@@ -182,7 +185,7 @@ async def main(streams: int, seconds: int, over_http: bool) -> None:
     door = "HTTP" if over_http else "WebSocket"
     print_table(f"{streams:,} streams at a row a second over {door}, for {seconds} s", header, lines)
     print(f"\nMB before the monitors were loaded: {without_monitors}; at the start: {at_start}.")
-    print(f"Fits: {done.count('fit')}; regressions: {done.count('regression')}.")
+    print(f"Fits: {len(done)}; regressions: {regressions.value}.")
     print(f"Listing the streams took {listing_ms:.0f} ms.")
     print(f"The senders ended {max(overrun, 0):.1f} s late.")
 
