@@ -11,8 +11,6 @@ import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 
-import numpy as np
-
 LENGTH = struct.Struct("<Q")
 _NICENESS = 10
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's 700 walks a parsed table again and again
@@ -31,8 +29,9 @@ def frames(values: tuple[object, ...]) -> Iterator[bytes | memoryview]:
     yield from views
 
 
-def _receive(channel: socket.socket, size: int) -> memoryview:
-    content = view = np.empty(size, np.uint8).data  # unlike a bytearray, not zeroed first
+def _receive(channel: socket.socket, size: int) -> bytearray:
+    content = bytearray(size)
+    view = memoryview(content)
     while view:
         if not (count := channel.recv_into(view)):
             raise EOFError

@@ -37,7 +37,7 @@ class Call:
     streams: Mapping[StreamRows, Table] = field(default_factory=dict)
 
 
-def respond(call: Call, body: bytearray | memoryview) -> bytes:
+def respond(call: Call, body: bytearray) -> bytes:
     """Return the answer's body."""
     try:
         job = _job(call, body)
@@ -46,7 +46,7 @@ def respond(call: Call, body: bytearray | memoryview) -> bytes:
     return job.run(max_seconds=call.max_seconds).encoded(call.form)
 
 
-def _job(call: Call, body: bytearray | memoryview) -> Job:
+def _job(call: Call, body: bytearray) -> Job:
     analysis = load(call.name)
     media_type = call.content_type.partition(";")[0].strip().lower()
     max_bytes = _UNPACKED_PER_STORED_BYTE * call.max_bytes
@@ -81,7 +81,7 @@ def _job(call: Call, body: bytearray | memoryview) -> Job:
     return job_from_text(call.name, given, partial(tables.read_table, bytes(body), max_bytes=max_bytes), None)
 
 
-def _form_parts(content_type: str, body: bytearray | memoryview) -> list[tuple[str, bytes]]:
+def _form_parts(content_type: str, body: bytearray) -> list[tuple[str, bytes]]:
     parts: list[tuple[str, bytes]] = []
 
     def keep(name: bytes | None, content: bytes) -> None:

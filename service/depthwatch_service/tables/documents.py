@@ -34,7 +34,7 @@ def read_json(pieces: Iterator[str], *, whole: bool) -> Iterator[RawBlock]:
     yield from _read_lines(iter(["".join([first, *pieces])]) if whole else chain([first], pieces))
 
 
-def parse_json(text: str | bytearray | memoryview, *, first_line: int = 1) -> Any:
+def parse_json(text: str | bytearray, *, first_line: int = 1) -> Any:
     """Return the value of a JSON text."""
     try:
         return orjson.loads(text)
