@@ -173,6 +173,7 @@ async def test_one_call_claims_and_commits_across_a_bundle(store):
     assert [(turn.stream.name, len(turn.rows())) for turn in turns] == [
         (name, count) for count, name in enumerate(names, 1)
     ]
+    assert not any(turn.fills_claim for turn in turns)
     commits = [commit for turn in reversed(turns) for commit in judged(turn)]
     assert await store.work.next_turns(bundle, "first", after=commits) == []
     for partition in bundle:  # each kept its own books
@@ -187,6 +188,7 @@ async def test_what_a_wait_has_read_is_claimed_even_if_the_claim_is_full(store):
     turns = await store.work.next_turns(bundle, "first", wait=1)
     assert [turn.stream.name for turn in turns] == names
     assert [len(turn.rows()) for turn in turns] == [5000] + [1000] * (len(names) - 1)
+    assert all(turn.fills_claim for turn in turns)
 
 
 async def test_only_the_latest_keys_are_remembered(redis_url):

@@ -32,11 +32,15 @@ def to_json(value: object) -> bytes:
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """A claimed stream, with the change that is due or else its next rows."""
+    """A claimed stream, with the change that is due or else its next rows.
+
+    If it `fills_claim`, there was no room for further turns, which may be waiting.
+    """
 
     stream: StreamRecord
     change: Change | None
     entries: Sequence[Entry]
+    fills_claim: bool
 
     def rows(self) -> Rows:
         """Return the rows past the stream's position."""

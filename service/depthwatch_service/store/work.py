@@ -26,16 +26,6 @@ _CLAIM = {"turns": 32, "rows": 5_000, "bytes": 400 * 1024}
 _INLINE_BYTES = 64 * 1024
 
 
-def fill_a_claim(turns: Sequence[Turn]) -> bool:
-    """Say whether these turns left no room in their claim, so that more may be waiting."""
-    waiting = [(turn.stream.received - turn.stream.position, turn.stream.width) for turn in turns]
-    return (
-        len(turns) >= _CLAIM["turns"]
-        or sum(rows for rows, _ in waiting) >= _CLAIM["rows"]
-        or sum(8 * rows * width for rows, width in waiting) >= _CLAIM["bytes"]
-    )
-
-
 class Work:
     """Queues and commits. The partitions or turns of one call must lie in one of the `bundles`."""
 
@@ -106,13 +96,13 @@ class Work:
     async def _turns(self, partitions: list[str], claimed: list[Any], args: dict[str, Any]) -> list[Turn]:
         """Complete what take.lua returned. `args` claim the same turns again, with all their rows."""
         turns = []
-        for record, change, entries in claimed:
+        for record, change, entries, full in claimed:
             stream = StreamRecord.parse(record)
             if isinstance(entries, int):
                 entries = await self._entries_up_to(entries, stream)
                 if not entries:  # the stream was deleted after the claim, or Redis failed over
                     return await self._claim(partitions, args)
-            turns.append(Turn(stream, change and Change(**orjson.loads(change)), entries))
+            turns.append(Turn(stream, change and Change(**orjson.loads(change)), entries, bool(full)))
         return turns
 
     async def _entries_up_to(self, last_row: int, stream: StreamRecord) -> list[Entry]:

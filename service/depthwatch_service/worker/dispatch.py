@@ -8,7 +8,6 @@ from collections import deque
 from depthwatch_service.settings import Settings
 from depthwatch_service.store import Store
 from depthwatch_service.store.turns import Commit, Turn
-from depthwatch_service.store.work import fill_a_claim
 from depthwatch_service.worker.judge import Judge
 from depthwatch_service.worker.share import Share
 
@@ -111,5 +110,7 @@ class Dispatcher:
 
 
 def _more_is_waiting(commits: list[Commit]) -> bool:
-    unfinished = any(commit.record.get("position", 0) < commit.turn.stream.received for commit in commits)
-    return unfinished or fill_a_claim([commit.turn for commit in commits])
+    return any(
+        commit.turn.fills_claim or commit.record.get("position", 0) < commit.turn.stream.received
+        for commit in commits
+    )

@@ -28,12 +28,13 @@ local function account(name, now)
   counted[name] = now
 end
 
+-- Also returns the record's text.
 local function load(name)
   local record = redis.call('HGET', stream_key(name), 'record')
   if not record then return nil end
   local stream = cjson.decode(record)
   counted[name] = share(stream)
-  return stream
+  return stream, record
 end
 
 local function create(name, new)

@@ -3,6 +3,7 @@
 -- Claim turns from the partitions' queues, in the keys' order, each with the change or the rows that are next.
 -- With args.idle_ms, take over one abandoned turn instead. With args.late_ms, pass over a queue unless an entry
 -- has waited that long.
+-- A turn ends with whether it left the claim without room.
 -- In place of rows past args.inline_bytes, a turn has the last row that the worker may read for it.
 
 local MOST_DELIVERIES = 3
@@ -13,7 +14,7 @@ local function has_room()
   return #turns < args.turns and rows < args.rows and bytes < args.bytes
 end
 
-local function add_turn(stream)
+local function add_turn(stream, record)
   local change, entries = false, {}
   if change_is_due(stream) then
     change = redis.call('LINDEX', stream_key(stream.name, 'changes'), 0)
@@ -30,19 +31,21 @@ local function add_turn(stream)
       end)
     end
   end
-  turns[#turns + 1] = {cjson.encode(stream), change, entries}
+  turns[#turns + 1] = {record, change, entries}
+  turns[#turns][4] = not has_room()
 end
 
--- Returns the entry's stream, if this is still where it belongs.
+-- Returns the entry's stream and its record, if this is still where it belongs.
 local function owner(entry)
-  local stream = entry[2] and load(entry[2][2])
+  local stream, record
+  if entry[2] then stream, record = load(entry[2][2]) end
   if not holds(stream, queue, entry[1]) then
     drop_entry(queue, entry[1])
   elseif queue_for(stream) ~= queue then
     dequeue(stream)
     save(stream)
   else
-    return stream
+    return stream, record
   end
 end
 
@@ -55,7 +58,7 @@ local function take_over(key)
     if stream then
       stream.takeovers = (stream.takeovers or 0) + 1
       if stream.takeovers < MOST_DELIVERIES then
-        add_turn(stream)
+        add_turn(stream, cjson.encode(stream))
       else -- It may be what kills the workers, and would kill each in turn.
         stream.phase, stream.takeovers, stream.stamp = 'failed', nil, stream.entry
         stream.error = 'three workers in a row died or hung on this stream, so it was set aside'
@@ -71,8 +74,8 @@ local function take_from(key, from, most)
   local reply = redis.call('XREADGROUP', 'GROUP', GROUP, args.consumer, 'COUNT', most, 'STREAMS', key, from)
   local entries = reply and reply[1][2] or {}
   for _, entry in ipairs(entries) do
-    local stream = owner(entry)
-    if stream then add_turn(stream) end
+    local stream, record = owner(entry)
+    if stream then add_turn(stream, record) end
   end
   return #entries
 end
