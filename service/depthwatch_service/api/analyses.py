@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field
 
 from depthwatch.errors import InputError
 from depthwatch_service.analyses import CATALOGUE, load
@@ -17,8 +17,6 @@ from depthwatch_service.analyses.running import StreamRows, StreamsNeeded
 from depthwatch_service.analyses.schema import answer_model, request_body
 from depthwatch_service.analyses.uploads import Call, respond
 from depthwatch_service.analyses.views import Format
-from depthwatch_service.api.bodies import validated
-from depthwatch_service.api.parameters import DirectRoute
 from depthwatch_service.problems import Problem, check_limit
 from depthwatch_service.settings import Settings
 from depthwatch_service.tables import Column, Table
@@ -28,14 +26,7 @@ _MEDIA_TYPES = {"csv": "text/csv", "text": "text/plain"}
 _BYTES_PER_SEND = 1 << 20
 _UPLOAD_PATIENCE_SECONDS = 60
 
-router = APIRouter(tags=["analyses"], route_class=DirectRoute)
-
-
-class _Wish(BaseModel):
-    format: Format = Field("json", description="The answer's form.")
-
-
-_FORMAT = {"name": "format", "in": "query", "schema": _Wish.model_json_schema()["properties"]["format"]}
+router = APIRouter(tags=["analyses"])
 
 
 @asynccontextmanager
@@ -53,14 +44,15 @@ async def analysis_pool(settings: Settings) -> AsyncIterator[AnalysisPool]:
 
 
 def _endpoint(name: str) -> Callable[..., Awaitable[Response]]:
-    async def analyse(request: Request) -> Response:
+    async def analyse(
+        request: Request,
+        form: Annotated[Format, Query(alias="format", description="The answer's form.")] = "json",
+    ) -> Response:
         settings: Settings = request.app.state.settings
-        query = {key: request.query_params.getlist(key) for key in request.query_params}
-        form = validated(_Wish, {"format": query.pop("format", ["json"])[-1]}).format
         call = Call(
             name=name,
             content_type=request.headers.get("content-type", ""),
-            query=query,
+            query={key: request.query_params.getlist(key) for key in request.query_params if key != "format"},
             form=form,
             max_seconds=settings.analysis_timeout,
             max_bytes=settings.max_upload_bytes,
@@ -147,5 +139,5 @@ for _name, _entry in CATALOGUE.items():
         description=_analysis.description,
         response_model=answer_model(_name, _analysis),
         responses={200: {"content": {"text/csv": {}, "text/plain": {}}}},
-        openapi_extra={"parameters": [_FORMAT], "requestBody": request_body(_analysis)},
+        openapi_extra={"requestBody": request_body(_analysis)},
     )

@@ -1,23 +1,33 @@
 """Rows in, over HTTP and WebSocket."""
 
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
 import orjson
 from fastapi import APIRouter, Request, Response, WebSocket
+from fastapi.routing import APIRoute
 
 from depthwatch.errors import InputError
 from depthwatch_service import packed
 from depthwatch_service.api import schemas, sockets
 from depthwatch_service.api.batches import LONGEST_KEY, BadCell, BatchReader, checked_key, parse_json
 from depthwatch_service.api.bodies import read_file, read_rows
-from depthwatch_service.api.parameters import NAME_PATTERN, DirectRoute, checked_name, store_of
+from depthwatch_service.api.parameters import NAME_PATTERN, checked_name, store_of
 from depthwatch_service.api.responses import json_response
 from depthwatch_service.problems import Problem
 from depthwatch_service.store import Store
 from depthwatch_service.store.entries import Batch
 
-router = APIRouter(tags=["rows"], route_class=DirectRoute)
+
+class _DirectRoute(APIRoute):
+    """Hands the request straight to the endpoint, which reads its own parameters for less."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
+
+
+router = APIRouter(tags=["rows"], route_class=_DirectRoute)
 
 _PARAMETERS = [
     {

@@ -1,11 +1,9 @@
 """Path and query parameters that several routes take."""
 
 import re
-from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from fastapi import Path, Query, Request, Response
-from fastapi.routing import APIRoute
+from fastapi import Path, Query
 from pydantic import AfterValidator
 from starlette.requests import HTTPConnection
 
@@ -16,13 +14,6 @@ NAME_PATTERN = r"^\w[\w.:@-]{0,127}$"
 NAME_RULE = "a name has up to 128 letters, digits and _ . : @ -, and starts with a letter, a digit or _"
 
 _NAME = re.compile(NAME_PATTERN)
-
-
-class DirectRoute(APIRoute):
-    """Hands the request straight to the endpoint, which reads its own parameters for less."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
 
 
 def checked_name(name: str) -> str:
