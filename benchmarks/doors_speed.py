@@ -2,7 +2,6 @@
 
 All times are CPU-seconds, summed over the processes that do the work. Linux only. "Bare call" is the
 library function alone; "same answer" also reads the lazy parts of its result that the endpoint returns.
-The doors take turns, so that a change in the machine's pace reaches them all.
 """
 
 import os
@@ -28,9 +27,6 @@ from depthwatch_service.tables import read_table, write_csv
 from tests.processes import RedisServer, Service, depthwatch_command
 
 Columns = dict[str, np.ndarray]
-
-# The service's processes finish freeing memory in it. Library calls get it too, as it cools the caches.
-PAUSE = 0.02
 
 
 def matrix(columns: Columns, *, without: str = "") -> np.ndarray:
@@ -94,18 +90,15 @@ def family_seconds(pid: int) -> float:
     return total
 
 
-def call_seconds(work: Callable[[], object]) -> float:
-    time.sleep(PAUSE)
-    return cpu_seconds(work, repeats=1)
-
-
-def request_seconds(api: Service, name: str, **request: object) -> float:
-    time.sleep(PAUSE)
-    before = family_seconds(api.process.pid)
-    response = api.http.post(f"/v1/{name}", **request)
-    assert response.is_success, response.text
-    time.sleep(PAUSE)
-    return family_seconds(api.process.pid) - before
+def request_seconds(api: Service, name: str, repeats: int, **request: object) -> float:
+    times = []
+    for _ in range(repeats):
+        before = family_seconds(api.process.pid)
+        response = api.http.post(f"/v1/{name}", **request)
+        assert response.is_success, response.text
+        time.sleep(0.02)  # let the processes finish freeing memory
+        times.append(family_seconds(api.process.pid) - before)
+    return min(times)
 
 
 def saved(columns: Columns, path: Path) -> str:
@@ -150,19 +143,14 @@ def doors(
         def parse(body: bytes = body) -> object:
             return [np.array(values) for table in orjson.loads(body).values() for values in table.values()]
 
-        def same_answer(name: str = name, call: Callable[[], object] = library_call) -> object:
-            return lazy_parts(name, call())
-
+        library = cpu_seconds(library_call, repeats=repeats, budget=60)
+        whole = library
+        if lazy_parts(name, library_call()) is not None:
+            whole = cpu_seconds(lambda n=name, call=library_call: lazy_parts(n, call()), repeats=repeats)
+        parsing = cpu_seconds(parse, repeats=repeats)
+        as_json = request_seconds(api, name, repeats, content=body, params=options)
         files = {"file" if key == "data" else key: Path(file).read_bytes() for key in tables}
-        rounds = [
-            [
-                *map(call_seconds, (library_call, same_answer, parse)),
-                request_seconds(api, name, content=body, params=options),
-                request_seconds(api, name, files=files, data=options),
-            ]
-            for _ in range(repeats)
-        ]
-        library, whole, parsing, as_json, upload = np.min(rounds, axis=0).tolist()
+        upload = request_seconds(api, name, repeats, files=files, data=options)
         flags = [part for key, value in options.items() for part in (f"--{key}", value)]
         command = command_seconds(
             depthwatch_command(CATALOGUE[name].command, *[file] * len(tables), *flags), 1
@@ -190,7 +178,7 @@ def main() -> None:
             print_table("Small analyses", header, doors(200, api, folder, 3))
             narrow = doors(10 * large, api, folder, 5, only=("cdf", "density", "roc"))
             title = "Large analyses; the target is at most 1.5"
-            print_table(title, header, chain(doors(large, api, folder, 7), narrow))
+            print_table(title, header, chain(doors(large, api, folder, 5), narrow))
         finally:
             api.stop()
             redis.stop()
