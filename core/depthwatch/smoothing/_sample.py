@@ -98,6 +98,8 @@ def at_points(function: Callable[[Floats], Floats], points: ArrayLike, name: str
         array = np.array(points, dtype=np.float64, order="C")
     except (TypeError, ValueError):
         raise InputError(f"{name} must be numbers") from None
+    if not array.size:
+        return array
     flat = array.reshape(-1)
     if np.isnan(flat).any():
         raise InputError(f"{name}: value {np.isnan(flat).argmax() + 1} is missing")

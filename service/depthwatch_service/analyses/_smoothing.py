@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from depthwatch.smoothing import KernelCdf, KernelDensity
 
 Rate = Annotated[float, Field(ge=0, le=1)]
+_Columns = dict[str, NDArray[Any]]
 FitT = TypeVar("FitT", bound="KernelCdf | KernelDensity")
 
 METHOD_HELP = (
@@ -87,13 +88,10 @@ def fit_column(
     """Fit the chosen column. Also return the fields of its `Distribution`."""
     table = data.table
     name = table.find(options.x) if options.x is not None else only_column("x", number_columns(table))
-    values = table.numbers(name)
-    kept, notes = complete_rows({name: values}, drop=options.drop_missing)
-    values = values[kept]
-    with rows_as_given(kept):
-        fitted = estimator(values, name=name, **options.smoothing())
+    with complete_rows({name: table.numbers(name)}, drop=options.drop_missing) as (columns, notes):
+        fitted = estimator(columns[name], name=name, **options.smoothing())
     places, shares = fitted.point_masses
-    ranks = np.linspace(0, len(values) - 1, min(len(values), _RUG_POINTS)).round().astype(np.int64)
+    ranks = np.linspace(0, fitted.n - 1, min(fitted.n, _RUG_POINTS)).round().astype(np.int64)
     return fitted, {
         **{field: getattr(fitted, field) for field in ("n", "lower", "upper", "method", "bandwidth")},
         "column": name,
@@ -115,36 +113,34 @@ def only_column(option: str, candidates: Sequence[str]) -> str:
     return candidates[0]
 
 
-def complete_rows(columns: dict[str, NDArray[Any]], *, drop: bool) -> tuple[Bools, list[str]]:
-    """Return which rows have every cell, and a note on the others, which are refused unless `drop`."""
-    gaps = np.array([_is_missing(cells) for cells in columns.values()])
-    kept = np.asarray(~gaps.any(axis=0))
-    if kept.all():
-        return kept, []
+@contextmanager
+def complete_rows(columns: _Columns, *, drop: bool) -> Iterator[tuple[_Columns, list[str]]]:
+    """Provide the rows that have every cell, and a note on the others, which are refused unless `drop`.
+
+    An error about one of the rows provided is renumbered to count those left out too.
+    """
+    gaps = {name: missing for name, cells in columns.items() if (missing := _is_missing(cells)).any()}
+    if not gaps:
+        yield columns, []
+        return
+    kept = ~np.any(list(gaps.values()), axis=0)
     row = int(kept.argmin()) + 1
     if not drop:
-        name = list(columns)[gaps[:, row - 1].argmax()]
+        name = next(name for name, missing in gaps.items() if missing[row - 1])
         message = (
             f"row {row}, column {name!r} is missing; the option drop_missing (--drop-missing) skips such rows"
         )
         raise InputError(message, row=row, column=name)
-    return kept, [
-        f"Left out for a missing cell: {(~kept).sum():,} of {len(kept):,} rows, the first at row {row}."
-    ]
-
-
-def _is_missing(cells: NDArray[Any]) -> Bools:
-    return np.asarray(cells == None if cells.dtype == object else np.isnan(cells))  # noqa: E711 (by cell)
-
-
-@contextmanager
-def rows_as_given(kept: Bools) -> Iterator[None]:
-    """Renumber the row in an error about the rows kept, so that it counts those left out too."""
+    note = f"Left out for a missing cell: {(~kept).sum():,} of {len(kept):,} rows, the first at row {row}."
     try:
-        yield
+        yield {name: cells[kept] for name, cells in columns.items()}, [note]
     except InputError as error:
         if error.row is None:
             raise
         row = int(np.flatnonzero(kept)[error.row - 1]) + 1
         message = re.sub(rf"(?<=: row ){error.row}\b", str(row), str(error), count=1)
         raise InputError(message, row=row, column=error.column) from None
+
+
+def _is_missing(cells: NDArray[Any]) -> Bools:
+    return np.asarray(cells == None if cells.dtype == object else np.isnan(cells))  # noqa: E711 (by cell)

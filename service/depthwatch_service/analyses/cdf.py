@@ -45,10 +45,11 @@ def run(data: Data, options: Options) -> Result:
 
     cdf, summary = fit_column(kernel_cdf, data, options)
     grid = cdf.grid()
-    before_jumps = np.nextafter(grid[cdf.below(grid) < cdf(grid)], -np.finfo(float).max)
+    if len(jumps := summary["point_masses"].x):
+        grid = np.union1d(grid, np.nextafter(np.intersect1d(grid, jumps), -np.finfo(float).max))
     at, curve = (
         Values(x=points, cdf=cdf(points), empirical=cdf.empirical(points))
-        for points in (np.array(options.at), np.union1d(grid, before_jumps))
+        for points in (np.array(options.at), grid)
     )
     levels = np.array(options.quantiles)
     return Result(

@@ -19,7 +19,7 @@ from depthwatch_service.analyses._roc_model import (
     Smoothed,
     Threshold,
 )
-from depthwatch_service.analyses._smoothing import complete_rows, number_columns, only_column, rows_as_given
+from depthwatch_service.analyses._smoothing import complete_rows, number_columns, only_column
 from depthwatch_service.analyses.base import Analysis, CsvColumns, Data, SecondTable, TextBlocks, TextTable
 from depthwatch_service.tables import Table
 
@@ -100,15 +100,13 @@ def _curves(
     from depthwatch.smoothing import roc_curve
 
     columns = {labels: _classes(table, labels), **{name: table.numbers(name) for name in scores}}
-    kept, notes = complete_rows(columns, drop=options.drop_missing)
-    classes = columns[labels][kept]
     common = {"positive": options.positive, "confidence": options.confidence}
     # Bounds describe the main score alone, and only it is smoothed.
     main: dict[str, Any] = {**common, **options.smoothing(), "direction": options.direction}
     rival: dict[str, Any] = {**common, "direction": options.compare_direction or options.direction}
-    with rows_as_given(kept):
+    with complete_rows(columns, drop=options.drop_missing) as (kept, notes):
         curves = [
-            roc_curve(columns[name][kept], classes, names=(name, labels), **(rival if j else main))
+            roc_curve(kept[name], kept[labels], names=(name, labels), **(rival if j else main))
             for j, name in enumerate(scores)
         ]
     return curves, notes

@@ -92,8 +92,11 @@ def _written(value: Any, among_commas: bool) -> str | None:
 
 def from_floats(values: Floats) -> Cells:
     """Return a vector of floats as cells, with null for NaN."""
-    buffers = [from_flags(~np.isnan(values)).buffers()[1], pa.py_buffer(np.ascontiguousarray(values))]
-    return pa.Array.from_buffers(pa.float64(), len(values), buffers)
+    missing = np.isnan(values)
+    valid = from_flags(~missing).buffers()[1] if missing.any() else None
+    return pa.Array.from_buffers(
+        pa.float64(), len(values), [valid, pa.py_buffer(np.ascontiguousarray(values))]
+    )
 
 
 def from_flags(values: Bools) -> Cells:
@@ -116,7 +119,8 @@ def blank(cells: Cells, where: Cells) -> Cells:
 
 def floats(cells: Cells) -> Floats:
     """Return numeric cells as a new array, with NaN for null."""
-    values = _view(pc.cast(cells, pa.float64(), safe=False), np.float64).copy()
+    doubles = cells if pa.types.is_float64(cells.type) else pc.cast(cells, pa.float64(), safe=False)
+    values = _view(doubles, np.float64).copy()
     if cells.null_count:
         values[flags(pc.is_null(cells))] = np.nan
     return values
