@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 from depthwatch.errors import InputError
 from depthwatch_service.tables import ReadOptions, read_table
+from depthwatch_service.tables.text import count_lines
 
 ROWS = [
     ("2026-03-12", "1.5", "1200", "Köln"),
@@ -300,3 +301,11 @@ def test_damaged_files_never_raise_anything_else():
         except InputError:
             pass
     assert readable > 20
+
+
+@pytest.mark.parametrize("length", [5, 30_000])
+def test_line_numbers_count_the_breaks_in_a_header_and_in_long_files(length):
+    text = 'Export\n\n"Flow\nin m³",Site\n' + "1.5,Köln\n" * length + "oops,Oslo\n"
+    with pytest.raises(InputError, match=f"line {length + 5},"):
+        read(text).numbers("Flow in m³")
+    assert count_lines(text) == text.count("\n")

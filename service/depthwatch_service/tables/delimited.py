@@ -1,7 +1,6 @@
 """CSV, TSV and their kin, a block of lines at a time."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -23,6 +22,7 @@ from depthwatch_service.tables.text import count_lines
 _DELIMITERS = [",", ";", "\t", "|"]
 _NO_DELIMITER = "\x1f"
 _SAMPLE_CHARACTERS = 8_000
+_LINE = re.compile(r".*\n")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?")
 
 
@@ -36,19 +36,20 @@ def read_delimited(pieces: Iterator[str], options: ReadOptions) -> Iterator[RawB
         delimiter, text = delimiter or hint[1], text[hint.end() - 1 :]
     delimiter = delimiter or _find_delimiter(text, options)
 
-    lines = io.StringIO(text)
-    reader = csv.reader(iter(lines.readline, ""), delimiter=delimiter, skipinitialspace=True)
-    head, starts = [], [0]
+    lines = (match[0] for match in _LINE.finditer(text))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    head, lines_before = [], [0]
     try:
         for row in islice(reader, HEAD_ROWS if options.header_row else HEAD_ROWS // 4):
             head.append(row)
-            starts.append(lines.tell())
+            lines_before.append(reader.line_num)
     except csv.Error:
         raise InputError(f"line {len(head) + 1} has a quote that is never closed, or a huge cell") from None
     layout = find_layout(head, options.header_row)
 
-    line = text.count("\n", 0, starts[layout.start]) + 1
-    for piece in chain([text[starts[layout.start] :]], pieces):
+    line = lines_before[layout.start] + 1
+    start = sum(len(match[0]) for match in islice(_LINE.finditer(text), line - 1))
+    for piece in chain([text[start:]], pieces):
         n_lines = count_lines(piece)
         block = _parse(piece, delimiter, layout.names, line, n_lines)
         block.notes = layout.notes

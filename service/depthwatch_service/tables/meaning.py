@@ -113,7 +113,7 @@ class Interpreter:
         sample = pc.drop_null(cells)
         if len(sample) > 1000:
             step = len(sample) // 10
-            sample = pa.chunked_array([in_one_piece(sample[i * step :][:100]) for i in range(10)])
+            sample = pa.concat_arrays([in_one_piece(sample.slice(i * step, 100)) for i in range(10)])
         sample = pc.drop_null(_values_only(sample))
         if not len(sample):
             found.kind = "empty" if _values_only(cells).null_count == len(cells) else "number"

@@ -13,6 +13,7 @@ from depthwatch.errors import InputError
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _NOT_ASCII = bytes(range(128, 256))
 _MAX_LINE_CHARACTERS = 1 << 26
+_CHARACTERS_IN_CACHE = 1 << 16
 
 
 def find_encoding(start: bytes) -> str:
@@ -24,7 +25,11 @@ def find_encoding(start: bytes) -> str:
 
 def count_lines(text: str) -> int:
     """Return the number of line feeds, several times as fast as `str.count`."""
-    return int(np.count_nonzero(np.frombuffer(text.encode(errors="replace"), np.uint8) == ord("\n")))
+    parts = (
+        text[start : start + _CHARACTERS_IN_CACHE] for start in range(0, len(text), _CHARACTERS_IN_CACHE)
+    )
+    codes = (np.frombuffer(part.encode(errors="replace"), np.uint8) for part in parts)
+    return sum(int(np.count_nonzero(part == ord("\n"))) for part in codes)
 
 
 def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
