@@ -41,6 +41,18 @@ def test_cdf_gives_the_library_s_values_and_draws_its_jump():
     assert result["curve"]["cdf"][-1] == 1
 
 
+@pytest.mark.parametrize("options", [{"lower": 0, "upper": 2.6}, {"method": "empirical"}])
+def test_every_jump_of_the_curve_has_a_point_just_before_it(options):
+    result = answer("cdf", {"x": WAITS, **options})
+    curve, masses = (
+        dict(zip(result["curve"]["x"], result["curve"]["cdf"], strict=True)),
+        result["point_masses"],
+    )
+    jumps = [curve[x] - curve[np.nextafter(x, -1)] for x in masses["x"]]
+    assert len(jumps) >= 2
+    assert_allclose(jumps, masses["probability"])
+
+
 def test_density_curve_and_point_masses_add_up_to_one():
     result = answer("density", {"data": WAITS, "lower": 0, "at": [0.3]})
     assert result["at"]["density"] == [kernel_density(WAITS, lower=0)(0.3)]
