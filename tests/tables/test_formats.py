@@ -174,3 +174,15 @@ def test_a_boolean_among_json_numbers_is_not_taken_for_one(numbers, flag):
     assert_array_equal(table_from_json({"a": numbers * 20}).numbers("a"), numbers * 20)
     with pytest.raises(InputError, match="row 61"):
         table_from_json({"a": [*numbers * 20, flag]}).numbers("a")
+
+
+@pytest.mark.parametrize(
+    "above", ["```json\n", "\n// pump 7\n\n// raw\n", "# pump 7\n", "/* pump 7,\n raw */ "]
+)
+@pytest.mark.parametrize(
+    "body", ['{"a": 1, "b": 2}\n' * 9, '{\n"a": [1, 2],\n"b": [3, 4]\n}', "[1, 2]\n" * 9]
+)
+def test_json_under_a_comment_or_a_fence_is_not_taken_for_csv(above, body):
+    with pytest.raises(InputError, match="comments or Markdown fences"):
+        read_table((above + body).encode())
+    assert read_table(f"{above}\na,b\n1,2\n3,4\n5,6\n".encode()).numbers("b").tolist() == [2, 4, 6]

@@ -21,6 +21,7 @@ from depthwatch_service.tables.text import decoded, find_encoding, whole_lines
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{"]|(-?[\d.eE+-]+|null|true|false|NaN)\s*[,\]]))')
+_REMARKS = re.compile(r"(?:\s*+(?:(?:```|//|#).*|/\*(?s:.*?)\*/))++")
 _TOTAL = re.compile(r"(?i)\s*(grand total|totals?|sum|summe|gesamt|somme|totale|average|mean):?\s*")
 
 
@@ -110,6 +111,9 @@ def _in_its_format(content: Bytes, options: ReadOptions, whole: bool) -> Iterato
     text = chain([opening], text)
     if _JSON_START.match(opening):
         blocks = read_json(whole_lines(text, quoted=False), whole=whole)
+    elif (remarks := _REMARKS.match(opening)) and _JSON_START.match(opening, remarks.end()):
+        first = remarks[0].lstrip().partition("\n")[0][:40]
+        raise InputError(f"JSON cannot hold comments or Markdown fences, such as {first!r}; remove them")
     else:
         from depthwatch_service.tables.delimited import read_delimited  # slow to import
 
