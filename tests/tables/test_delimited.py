@@ -309,3 +309,9 @@ def test_line_numbers_count_the_breaks_in_a_header_and_in_long_files(length):
     with pytest.raises(InputError, match=f"line {length + 5},"):
         read(text).numbers("Flow in m³")
     assert count_lines(text) == text.count("\n")
+
+
+def test_an_unclosed_quote_has_its_line_below_a_cell_of_several_lines():
+    text = 'note,v\n"one\ntwo\nthree",1\n"open,2\n' + "some words to fill the cell,3\n" * 10_000
+    with pytest.raises(InputError, match="line 5 has a quote that is never closed"):
+        read(text)

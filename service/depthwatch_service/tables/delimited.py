@@ -22,6 +22,7 @@ from depthwatch_service.tables.text import count_lines
 _DELIMITERS = [",", ";", "\t", "|"]
 _NO_DELIMITER = "\x1f"
 _SAMPLE_CHARACTERS = 8_000
+_PLAIN_SAMPLE_LINES = 20
 _LINE = re.compile(r".*\n")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?")
 
@@ -29,7 +30,8 @@ _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?")
 def read_delimited(pieces: Iterator[str], options: ReadOptions) -> Iterator[RawBlock]:
     """Yield a block for each piece of whole lines."""
     text = next(pieces, "")
-    while count_lines(text) < 6 and (more := next(pieces, "")):  # a slow pipe: a header needs rows under it
+    # From a slow pipe, a header needs rows under it.
+    while len(list(islice(_LINE.finditer(text), 6))) < 6 and (more := next(pieces, "")):
         text += more
     delimiter = options.delimiter
     if hint := re.match(r'"?sep=([!#-~\t])"?\n', text):  # a spreadsheet's own hint; its line still counts
@@ -44,7 +46,8 @@ def read_delimited(pieces: Iterator[str], options: ReadOptions) -> Iterator[RawB
             head.append(row)
             lines_before.append(reader.line_num)
     except csv.Error:
-        raise InputError(f"line {len(head) + 1} has a quote that is never closed, or a huge cell") from None
+        line = lines_before[-1] + 1
+        raise InputError(f"line {line} has a quote that is never closed, or a huge cell", row=line) from None
     layout = find_layout(head, options.header_row)
 
     line = lines_before[layout.start] + 1
@@ -66,6 +69,8 @@ def _find_delimiter(text: str, options: ReadOptions) -> str:
     # The later lines of the head are the table itself; titles above it have commas of their own.
     count = max(4, _SAMPLE_CHARACTERS // len(lines[-1] + "\n"))
     sample = "\n".join(lines[-count:])[: 20 * _SAMPLE_CHARACTERS]
+    if sum(sign in sample for sign in [*_DELIMITERS, '"']) < 2:  # detection is slow, and has little to weigh
+        sample = "\n".join(sample.split("\n")[-_PLAIN_SAMPLE_LINES:])
     try:
         dialect = Detector().detect(sample, delimiters=_DELIMITERS)
     except DetectionError:
