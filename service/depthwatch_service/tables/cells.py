@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from unicodedata import normalize
@@ -22,7 +22,7 @@ MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "#NV", "NaN", "nan", "NULL", "n
 _ANY_MARK = f"^({'|'.join(map(re.escape, MISSING_MARKS))})$"
 _DECIMAL_COMMA = re.compile(r"\d,\d")
 # These may be real labels in a column of text, but not among numbers or dates.
-MISSING_VALUE = r"(?i)^(na|n\.a\.?|n/a|[-+]?nan|null|none|nil|missing|[-\x{2013}\x{2014}]+|\.|\?)$"
+_NO_VALUE = r"(?i)^(na|n\.a\.?|n/a|[-+]?nan|null|none|nil|missing|[-\x{2013}\x{2014}]+|\.|\?)$"
 
 
 @dataclass(slots=True)
@@ -108,13 +108,53 @@ def from_flags(values: Bools) -> Cells:
 
 def tidy(cells: Cells) -> Cells:
     """Return text cells without surrounding space, and null where they say that they are missing."""
+    return _without_marks(cells, _ANY_MARK)
+
+
+def values_only(cells: Cells) -> Cells:
+    """Like `tidy`, for cells that should be numbers or dates."""
+    return _without_marks(cells, f"{_ANY_MARK}|{_NO_VALUE}")
+
+
+def _without_marks(cells: Cells, marks: str) -> Cells:
     cells = pc.utf8_trim_whitespace(cells)
-    return blank(cells, pc.match_substring_regex(cells, _ANY_MARK))
+    missing = ~end_in_digits(cells)  # no mark does
+    if not missing.any():
+        return cells
+    missing[missing] = flags(pc.match_substring_regex(chosen(cells, missing), marks))
+    return blank(cells, from_flags(missing))
 
 
 def blank(cells: Cells, where: Cells) -> Cells:
     """Return the cells with null wherever `where` is true."""
     return pc.if_else(where, pa.nulls(len(cells), cells.type), cells)
+
+
+def chosen(cells: Cells, where: Bools) -> Cells:
+    """Return the cells wherever `where` is true."""
+    return cells if where.all() else pc.filter(cells, from_flags(where))
+
+
+def all_bytes(cells: Cells) -> bytes:
+    """Return text cells run together, for a quick look at which characters they may hold."""
+    return b"".join(content[edges[0] : edges[-1]].data for content, edges in _text_buffers(cells))
+
+
+def end_in_digits(cells: Cells) -> Bools:
+    """Mark the text cells that end in a digit, for a small part of a pattern's cost."""
+    marked = [
+        (content.take(edges[1:] - 1) - ord("0") < 10) & (edges[1:] > edges[:-1])
+        for content, edges in _text_buffers(cells)
+    ]
+    return np.concatenate([np.zeros(0, np.bool_), *marked])
+
+
+def _text_buffers(cells: Cells) -> Iterator[tuple[NDArray[np.uint8], NDArray[np.int32]]]:
+    """Yield each chunk's bytes, which are never none, and the places where its cells start and end."""
+    for chunk in filter(len, cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]):
+        _, offsets, content = chunk.buffers()
+        edges = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        yield np.frombuffer(content or b" ", np.uint8), edges
 
 
 def floats(cells: Cells) -> Floats:
@@ -131,16 +171,16 @@ def flags(cells: Cells) -> Bools:
     return _view(pc.cast(pc.and_kleene(pc.is_valid(cells), cells), pa.uint8()), np.bool_)
 
 
-def distinct(cells: Cells) -> tuple[list[Any], Ints]:
-    """Return the distinct values, the last being None, and each cell's index among them."""
+def distinct(cells: Cells, read: Callable[[Cells], Cells] = lambda cells: cells) -> tuple[list[Any], Ints]:
+    """Return what `read` makes of each distinct cell, then None, and each cell's index among those."""
     encoded = pc.dictionary_encode(in_one_piece(cells))
-    values = [*encoded.dictionary.to_pylist(), None]
+    values = [*read(encoded.dictionary).to_pylist(), None]
     return values, np.nan_to_num(floats(encoded.indices), nan=len(values) - 1).astype(np.int64)
 
 
 def texts(cells: Cells) -> NDArray[np.object_]:
-    """Return text cells as an object array, in which equal cells share one string."""
-    values, places = distinct(cells)
+    """Return any cells as tidy text in an object array, in which equal cells share one string."""
+    values, places = distinct(pc.cast(cells, pa.string()), tidy)
     return np.array(
         [value and normalize("NFC", value).replace("\xa0", " ") for value in values], dtype=object
     )[places]

@@ -11,15 +11,17 @@ from depthwatch._inputs import Floats
 from depthwatch.errors import InputError
 from depthwatch_service.tables import dates, numbers
 from depthwatch_service.tables.cells import (
-    MISSING_VALUE,
     Cells,
     RawBlock,
     blank,
+    chosen,
+    distinct,
     flags,
     floats,
     in_one_piece,
     texts,
     tidy,
+    values_only,
 )
 from depthwatch_service.tables.options import ReadOptions
 from depthwatch_service.tables.table import Column, Kind, Table, distinct_names, find_name
@@ -114,9 +116,9 @@ class Interpreter:
         if len(sample) > 1000:
             step = len(sample) // 10
             sample = pa.concat_arrays([in_one_piece(sample.slice(i * step, 100)) for i in range(10)])
-        sample = pc.drop_null(_values_only(sample))
+        sample = pc.drop_null(values_only(sample))
         if not len(sample):
-            found.kind = "empty" if _values_only(cells).null_count == len(cells) else "number"
+            found.kind = "empty" if values_only(cells).null_count == len(cells) else "number"
             return
         survey = numbers.survey(sample)
         half = len(sample) / 2
@@ -135,16 +137,15 @@ class Interpreter:
     def _column(self, j: int, block: RawBlock, first: bool) -> Column:
         found, cells = self._formats[j], block.columns[j]
         if found.kind == "text":
-            return Column(found.name, "text", texts(tidy(pc.cast(cells, pa.string()))))
+            return Column(found.name, "text", texts(cells))
         try:
             values = self._values(j, block)
         except InputError as problem:
-            written = texts(tidy(pc.cast(cells, pa.string())))
-            return Column(found.name, found.kind, np.full(len(cells), np.nan), problem, written)
+            return Column(found.name, found.kind, np.full(len(cells), np.nan), problem, texts(cells))
         if found.kind == "number":
-            chosen = found.name == self._time
-            if not found.unit and (first or chosen):
-                found.counted_in = dates.numeric_time_format(found.name, values, chosen=chosen)
+            is_time = found.name == self._time
+            if not found.unit and (first or is_time):
+                found.counted_in = dates.numeric_time_format(found.name, values, chosen=is_time)
             if found.counted_in:
                 found.kind = "time"
                 self._notes.append(f"Column {found.name!r} was read as times, in {found.counted_in}.")
@@ -160,8 +161,8 @@ class Interpreter:
             is_time = pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
             values, expected = dates.from_timestamps(cells) if is_time else floats(cells), ""
         elif found.kind == "boolean":
-            true, false = (flags(pc.match_substring_regex(tidy(cells), word)) for word in (_TRUE, _FALSE))
-            values, expected = np.where(true | false, true, np.nan), "true or false"
+            truths, places = distinct(cells, _truths)
+            values, expected = np.array(truths, dtype=np.float64)[places], "true or false"
         elif found.kind == "time" and not found.counted_in:
             values, expected = self._times(j, block), "a date"
         else:
@@ -169,8 +170,8 @@ class Interpreter:
             values, expected = numbers.read_numbers(cells, mark, found.unit), "a number"
             if mark == ",":
                 expected += " with a decimal comma"
-        if expected and np.isnan(values).sum() > cells.null_count:
-            strays = np.flatnonzero(np.isnan(values) & flags(pc.is_valid(_values_only(cells))))
+        if expected and np.count_nonzero(unread := np.isnan(values)) > cells.null_count:
+            strays = np.flatnonzero(unread)[flags(pc.is_valid(values_only(chosen(cells, unread))))]
             if len(strays):
                 more = f" (nor are {len(strays) - 1:,} more cells)" if len(strays) > 1 else ""
                 what = f"{cells[int(strays[0])].as_py()[:40]!r} is not {expected}{more}"
@@ -186,7 +187,9 @@ class Interpreter:
         found, cells = self._formats[j], block.columns[j]
         if mark := _MARKS[self._options.decimal] or found.mark:
             return mark
-        survey = numbers.survey(cells)
+        if numbers.lack_marks(cells):
+            return "."
+        survey = numbers.survey(values_only(cells))
         if survey.doubtful is None:
             found.mark = survey.mark
             return survey.mark or "."
@@ -197,7 +200,7 @@ class Interpreter:
         elif "," not in cell and "," not in others and block.delimiter != ";":
             found.mark = "."  # 1.234 is plain unless something hints at decimal commas
         else:
-            found.mark = self._look_ahead(j, lambda cells: numbers.survey(cells).mark)
+            found.mark = self._look_ahead(j, lambda cells: numbers.survey(values_only(cells)).mark)
         if found.mark is None:
             what = f"{cell[:40]!r} may hold a decimal mark or group thousands; give --decimal point or comma"
             raise block.problem(survey.doubtful, found.name, what)
@@ -207,7 +210,9 @@ class Interpreter:
         found = self._formats[j]
         if (values := dates.read_iso(block.columns[j])) is not None:
             return values
-        cells = pc.utf8_trim_whitespace(block.columns[j])
+        cells = values_only(block.columns[j])
+        if (values := dates.read_iso(cells)) is not None:
+            return values
         found.order = self._options.dates or found.order
         if found.order is None:
             found.order, doubtful = dates.date_order(cells)
@@ -268,9 +273,9 @@ def _text_or_typed(cells: Cells) -> Cells:
     return pa.array([None if value is None else str(value) for value in cells.to_pylist()], pa.string())
 
 
-def _values_only(cells: Cells) -> Cells:
-    cells = tidy(cells)
-    return blank(cells, pc.match_substring_regex(cells, MISSING_VALUE))
+def _truths(cells: Cells) -> Cells:
+    true, false = (pc.match_substring_regex(tidy(cells), word) for word in (_TRUE, _FALSE))
+    return blank(true, pc.invert(pc.or_(true, false)))
 
 
 def _few_words_many_numbers(sample: Cells, survey: numbers.Survey) -> bool:

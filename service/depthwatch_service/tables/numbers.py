@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from depthwatch._inputs import Floats
-from depthwatch_service.tables.cells import Cells, blank, flags, floats
+from depthwatch_service.tables.cells import Cells, all_bytes, blank, chosen, end_in_digits, flags, floats
 
 _SAMPLE = 200
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
@@ -45,15 +45,16 @@ class Survey:
 
 
 def survey(cells: Cells) -> Survey:
-    """Find a column's number format."""
+    """Find the number format of cells that are trimmed, and null where missing."""
     present = len(cells) - cells.null_count
     for mark in ".,":
         if _plain(cells, mark) is not None:
-            head = pc.drop_null(cells[:_SAMPLE])
-            if not flags(pc.match_substring_regex(head, _NUMBER[_other(mark)])).all():
-                return Survey(present, mark)
-            if not flags(pc.match_substring(cells, mark)).any():
+            if lack_marks(cells):
                 return Survey(present)
+            for some in (cells[:_SAMPLE], cells):
+                if not flags(pc.match_substring_regex(pc.drop_null(some), _NUMBER[_other(mark)])).all():
+                    return Survey(present, mark)
+            return Survey(present, doubtful=int(flags(pc.match_substring(cells, mark)).argmax()))
     cells = _ordinary_characters(cells)
     unit = _common_unit(cells)
     cells = _signed(_without(cells, unit))
@@ -66,14 +67,51 @@ def survey(cells: Cells) -> Survey:
     return Survey(int(point.sum()), doubtful=int(marked[0]) if len(marked) else None, unit=unit)
 
 
+def lack_marks(cells: Cells) -> bool:
+    """Say whether the cells have nothing that could be a decimal mark, in any script."""
+    content = all_bytes(cells)
+    return content.isascii() and b"." not in content and b"," not in content
+
+
 def read_numbers(cells: Cells, mark: str, unit: str) -> Floats:
-    """Return the cells' values, with NaN for each that is not a number in this format."""
-    if (plain := _plain(cells, mark)) is not None:
+    """Return the cells' values, with NaN for each that is not a number in this format.
+
+    Patterns cost many times as much as a cast, so they get only the cells that the quick way leaves.
+    """
+    values = _read_plain(cells, mark)
+    for read in (_read_trimmed, _read_by_pattern):
+        if np.count_nonzero(unread := np.isnan(values)) == cells.null_count:
+            break
+        values[unread] = read(_ordinary_characters(chosen(cells, unread)), mark, unit)
+    return values
+
+
+def _read_plain(cells: Cells, mark: str) -> Floats:
+    """Cast the cells that end in a digit, which "NA" and its kin do not. If one fails, all are NaN."""
+    likely = end_in_digits(cells)
+    if (plain := _plain(chosen(cells, likely), mark)) is not None and len(plain) == len(cells):
         return floats(plain)
-    cells = _signed(_without(_ordinary_characters(cells), unit))
+    values = np.full(len(cells), np.nan)
+    values[likely] = np.nan if plain is None else floats(plain)
+    return values
+
+
+def _read_trimmed(cells: Cells, mark: str, unit: str) -> Floats:
+    if unit:
+        cells = pc.if_else(pc.starts_with(cells, unit), pc.utf8_slice_codeunits(cells, len(unit)), cells)
+        cells = pc.if_else(pc.ends_with(cells, unit), pc.utf8_slice_codeunits(cells, 0, -len(unit)), cells)
+        cells = pc.ascii_trim(cells, " ")
+    return _read_plain(cells, mark)
+
+
+def _read_by_pattern(cells: Cells, mark: str, unit: str) -> Floats:
+    cells = _signed(_without(cells, unit))
     cells = blank(cells, pc.invert(pc.match_substring_regex(cells, _NUMBER[mark])))
-    digits = pc.replace_substring_regex(cells, f"[{_other(mark)} ']", "")
-    return floats(pc.cast(pc.replace_substring(digits, mark, "."), pa.float64()))
+    content = all_bytes(cells)
+    for old, new in ((_other(mark), ""), (" ", ""), ("'", ""), (",", ".")):
+        if old.encode() in content:
+            cells = pc.replace_substring(cells, old, new)
+    return floats(pc.cast(cells, pa.float64()))
 
 
 def _plain(cells: Cells, mark: str) -> Cells | None:
@@ -100,7 +138,7 @@ def _other(mark: str) -> str:
 
 
 def _ordinary_characters(cells: Cells) -> Cells:
-    if flags(pc.invert(pc.string_is_ascii(cells))).any():
+    if not all_bytes(cells).isascii():
         cells = pc.utf8_normalize(cells, "NFKC")  # full-width digits, no-break spaces
         cells = pc.replace_substring(pc.replace_substring(cells, "\u2019", "'"), "\u2212", "-")
     return pc.utf8_trim_whitespace(cells)
@@ -116,7 +154,7 @@ def _common_unit(cells: Cells) -> str:
 def _without(cells: Cells, unit: str) -> Cells:
     if not unit:
         return cells
-    return pc.replace_substring_regex(cells, rf"^([-+(]?)\Q{unit}\E ?| ?\Q{unit}\E(\)?)$", r"\1\2")
+    return pc.replace_substring_regex(cells, rf"^([-+(]?)\Q{unit}\E *| *\Q{unit}\E(\)?)$", r"\1\2")
 
 
 def _signed(cells: Cells) -> Cells:
