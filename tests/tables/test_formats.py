@@ -186,3 +186,18 @@ def test_json_under_a_comment_or_a_fence_is_not_taken_for_csv(above, body):
     with pytest.raises(InputError, match="comments or Markdown fences"):
         read_table((above + body).encode())
     assert read_table(f"{above}\na,b\n1,2\n3,4\n5,6\n".encode()).numbers("b").tolist() == [2, 4, 6]
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ({"b": 4, "a": 3}, {"a": [1, 3], "b": [2, 4]}),
+        ({"a": 3, "c": 4}, {"a": [1, 3], "b": [2, np.nan], "c": [np.nan, 4]}),
+        ({"a": 3, "b": 4, "c": 5}, {"a": [1, 3], "b": [2, 4], "c": [np.nan, 5]}),
+        ({"b": 4}, {"a": [1, np.nan], "b": [2, 4]}),
+    ],
+)
+def test_objects_are_read_by_key_whatever_keys_they_have(second, expected):
+    table = table_from_json([{"a": 1, "b": 2}, second])
+    assert table.names == tuple(expected)
+    assert_array_equal(table.matrix(table.names).T, list(expected.values()))

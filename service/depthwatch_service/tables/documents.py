@@ -1,7 +1,9 @@
 """JSON and NDJSON, in the shapes that people give to tables."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -126,11 +128,8 @@ def _from_rows(
             raise InputError(f"this JSON mixes values and rows; {_SHAPES}")
         return RawBlock([""], [from_values(rows)], places, unit)
     width = len(known or rows[0])
-    for place, row in zip(places.tolist(), rows, strict=True):
-        if type(row) is not shape:
-            raise InputError(f"{unit} {place} is not of the same form as the first", row=place)
-        if shape is list and len(row) != width:
-            raise InputError(f"{unit} {place} has {len(row)} values where the first has {width}", row=place)
+    if set(map(type, rows)) != {shape} or (shape is list and set(map(len, rows)) != {width}):
+        raise _odd_row(rows, places, unit, width)
     if shape is list:
         check_width(width)
         return RawBlock(known or [""] * width, _columns_of(rows), places, unit)
@@ -144,22 +143,42 @@ def _from_rows(
     return RawBlock(list(columns), [from_values(values) for values in columns.values()], places, unit)
 
 
+def _odd_row(rows: list[Any], places: Ints, unit: str, width: int) -> InputError:
+    shape = type(rows[0])
+    place, row = next(
+        (place, row)
+        for place, row in zip(places.tolist(), rows, strict=True)
+        if type(row) is not shape or (shape is list and len(row) != width)
+    )
+    if type(row) is not shape:
+        return InputError(f"{unit} {place} is not of the same form as the first", row=place)
+    return InputError(f"{unit} {place} has {len(row)} values where the first has {width}", row=place)
+
+
 def _columns_of(rows: list[list[Any]]) -> list[Any]:
     width, cells = len(rows[0]), list(chain.from_iterable(rows))
-    if (numbers := plain_numbers(cells)) is not None:
+    if set(map(type, rows[0])) <= {float, int} and (numbers := plain_numbers(cells)) is not None:
         matrix = numbers.reshape(len(rows), width)
         return [from_floats(matrix[:, j]) for j in range(width)]
     return [from_values(cells[j::width]) for j in range(width)]
 
 
-def _by_key(rows: list[Any], depth: int) -> dict[str, list[Any]]:
-    """Each key's values; a nested object gives columns such as "sensor.flow"."""
-    keys = dict.fromkeys(chain.from_iterable(rows))
-    check_width(len(keys))
+def _cells_by_row(rows: list[Any]) -> tuple[list[str], list[Any]]:
+    """Return the keys, and their values row by row: a pass for each key would fetch every object again."""
+    keys = list(rows[0])
+    if len(keys) > 1 and set(map(len, rows)) == {len(keys)}:
+        with suppress(KeyError):
+            return keys, list(chain.from_iterable(map(itemgetter(*keys), rows)))
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
     if len(keys) * len(rows) > max(1e6, _CELLS_PER_VALUE * sum(map(len, rows))):
         raise InputError("the objects have too few keys in common to be the rows of a table")
-    # Row by row, because a pass for each key would fetch every object from memory again.
-    cells = list(chain.from_iterable(map(row.get, keys) for row in rows))
+    return keys, list(chain.from_iterable(map(row.get, keys) for row in rows))
+
+
+def _by_key(rows: list[Any], depth: int) -> dict[str, list[Any]]:
+    """Each key's values; a nested object gives columns such as "sensor.flow"."""
+    keys, cells = _cells_by_row(rows)
+    check_width(len(keys))
     columns: dict[str, list[Any]] = {}
     for j, key in enumerate(keys):
         values = cells[j :: len(keys)]
