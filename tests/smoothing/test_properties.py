@@ -1,5 +1,7 @@
 """What holds for the default distribution function whatever the sample."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -104,13 +106,16 @@ def test_fast_sums_and_the_guard_match_their_definitions(shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_guard_takes_the_first_bandwidth_that_passes_at_every_one_of_many_values(shape):
+@pytest.mark.parametrize("lower", [None, 0])
+def test_the_guard_takes_the_first_bandwidth_that_passes_at_every_one_of_many_values(shape, lower):
     x = np.sort(SHAPES[shape](np.random.default_rng(5), 20_000))
+    x = x if lower is None else x[x > lower]
     share = (x.searchsorted(x) + x.searchsorted(x, "right")) / (2 * len(x))
     allowed = 0.5 * (4 * share * (1 - share)) ** 0.25 / np.sqrt(len(x))
-    widths = kernel_cdf(x, bandwidth="normal").bandwidth * 0.8 ** np.arange(61)
-    passing = (h for h in widths if np.all(np.abs(kernel_cdf(x, bandwidth=h)(x) - share) <= allowed))
-    assert kernel_cdf(x).bandwidth == pytest.approx(next(passing, 0.0), rel=1e-12, abs=0)
+    estimate = partial(kernel_cdf, x, lower=lower)
+    widths = estimate(bandwidth="normal").bandwidth * 0.8 ** np.arange(61)
+    passing = (h for h in widths if np.all(np.abs(estimate(bandwidth=h)(x) - share) <= allowed))
+    assert estimate().bandwidth == pytest.approx(next(passing, 0.0), rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -177,10 +177,10 @@ def _normal_bandwidth(sample: Sample, for_density: bool, shrinkage: float = 1.0)
 
 def _guard(sample: Sample, *, follow_slope: bool) -> tuple[Reflection | None, float]:
     """Narrow the CDF's bandwidth until the estimate stays near the data. Also return by what factor."""
-    start = _normal_bandwidth(sample, for_density=False)
+    start, stray = _normal_bandwidth(sample, for_density=False), None
     for step in range(_MOST_SHRINKS + 1):
         candidate = Reflection(sample, start * _SHRINK**step, follow_slope=follow_slope)
-        if candidate.stays_near_ranks():
+        if (stray := candidate.stray(stray)) is None:
             return candidate, _SHRINK**step
     return None, _SHRINK**_MOST_SHRINKS
 

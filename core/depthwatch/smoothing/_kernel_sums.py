@@ -5,12 +5,14 @@ Running sums over the whole sample would cancel catastrophically beside an outli
 in blocks one bandwidth wide, measured from the block's first point, and a query meets at most three blocks.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from depthwatch._compile import kernel
+from depthwatch._compile import kernel, summing_kernel
 from depthwatch._inputs import Floats, Ints
+
+Parts: TypeAlias = tuple[Floats, Floats, Floats]  # pseudo-points below, the values, pseudo-points above
 
 
 class PowerSums(NamedTuple):
@@ -122,34 +124,59 @@ def evaluate(table: PowerSums, scaling: Scaling, queries: Floats, counts: Floats
 
 
 @kernel
-def stays_near_ranks(table: PowerSums, scaling: Scaling, values: Floats) -> bool:
-    """Tell whether the estimate at each value is within 0.5 (4m(1 - m))^¼ / √n of its midrank share m.
+def find_stray(table: PowerSums, scaling: Scaling, values: Floats) -> int:
+    """Return the place of a value where the estimate is about furthest from the data; -1 if all is near.
 
-    The estimate never falls, so its values at the ends of a run bound those within. Runs grow while
-    that settles the question.
+    Near is within 0.5 (4m(1 - m))^¼ / √n of a value's midrank share m. The estimate never falls, so its
+    values at the ends of a run bound those within. Runs grow while that settles the question.
     """
     n = len(values)
     left = right = start = 0
     known, stride = 0.0, 1
+    stray, tolerance = -1, 1.0
     while start < n:
         last = min(start + stride, n) - 1
         end = _advance(values, last + 1, values[last], 0.0)  # past its ties
         integral, _, next_left, next_right = _sums_at(table, values[last] - scaling.origin, left, right)
         count = _inner_count(scaling, integral)
         if values[start] == values[last]:
-            if _is_far(count - 0.5 * (start + end), 0.5 * (start + end), n):
-                return False
-        elif _is_far(max(count - start, end - known), min(start, n - end), n):
+            while _is_far((count - 0.5 * (start + end)) / tolerance, 0.5 * (start + end), n):
+                stray, tolerance = start, 1.5 * tolerance
+        elif _is_far(max(count - start, end - known) / tolerance, min(start, n - end), n):
             stride //= 2
             continue
         left, right, start, known = next_left, next_right, end, count
         stride += 1 + stride // 8
-    return True
+    return stray
+
+
+@kernel
+def surely_strays(parts: Parts, bandwidth: float, lower: float, upper: float, place: int) -> bool:
+    """Tell whether the estimate is far from the data at one value, from the points near it and the bounds."""
+    values = parts[1]
+    x, n = values[place], len(values)
+    rank = 0.5 * (np.searchsorted(values, x, "left") + np.searchsorted(values, x, "right"))
+    base = _integral(parts, bandwidth, lower)
+    count = n * (_integral(parts, bandwidth, x) - base) / (_integral(parts, bandwidth, upper) - base)
+    return _is_far(0.999 * (count - rank), rank, n)  # a close call is left to `find_stray`
+
+
+@summing_kernel
+def _integral(parts: Parts, bandwidth: float, x: float) -> float:
+    total, per_unit = 0.0, 1.0 / bandwidth
+    for points in parts:
+        left = _advance(points, 0, x, bandwidth)
+        total += left
+        near = points[left : _advance(points, left, x, -bandwidth)]
+        for i in range(len(near)):
+            u = (x - near[i]) * per_unit
+            total += 0.5 + u * (0.75 - 0.25 * u * u)
+    return total
 
 
 @kernel
 def _is_far(gap: float, rank: float, n: int) -> bool:
-    """The test of `stays_near_ranks`, in counts and without roots."""
+    """The test of `find_stray`, in counts and without roots."""
     return 4.0 * (gap * gap) ** 2 > rank * (n - rank)
 
 

@@ -5,6 +5,7 @@ The cubic that places them is from Zhang, Karunamuni and Jones (1999).
 
 import math
 import sys
+from functools import cached_property
 
 import numpy as np
 
@@ -28,18 +29,27 @@ class Reflection:
         self.bandwidth = bandwidth
         inner, lower, upper = sample.inner, sample.lower, sample.upper
         # Moving towards zero costs no digits, and leaves some for pseudo-points beside a large bound.
-        origin = min(max(0.0, lower), upper)
+        self._origin = origin = min(max(0.0, lower), upper)
         reach = _SLOPE_REACH * bandwidth
         near_lower = inner[: inner.searchsorted(lower + reach, "right")] - lower
         near_upper = upper - inner[inner.searchsorted(upper - reach) :][::-1]
         below = _pseudo_distances(near_lower, bandwidth, follow_slope)
         above = _pseudo_distances(near_upper, bandwidth, follow_slope)
-        parts = (lower - origin - below[::-1], inner - origin if origin else inner, upper - origin + above)
-        self._table = sums.power_sums(np.concatenate(parts), bandwidth)
-        size = len(self._table.points)
-        self._scaling = sums.Scaling(origin, 0.0, float(size), 0, size, size)  # leaves the integral as it is
-        base, top = self.count(np.array([lower, upper])).tolist()
-        self._scaling = sums.Scaling(origin, base, top - base, sample.n_lower, len(inner), len(sample.values))
+        moved = inner - origin if origin else inner
+        self._parts = (lower - origin - below[::-1], moved, upper - origin + above)
+
+    @cached_property
+    def _table(self) -> sums.PowerSums:
+        return sums.power_sums(np.concatenate(self._parts), self.bandwidth)
+
+    @cached_property
+    def _scaling(self) -> sums.Scaling:
+        sample, size = self.sample, len(self._table.points)
+        unscaled = sums.Scaling(self._origin, 0.0, float(size), 0, size, size)
+        base, top = self._evaluate(unscaled, np.array([sample.lower, sample.upper]))[0].tolist()
+        return sums.Scaling(
+            self._origin, base, top - base, sample.n_lower, len(sample.inner), len(sample.values)
+        )
 
     def count(self, points: Floats) -> Floats:
         """Return the smoothed number of inner values up to each ascending point."""
@@ -51,10 +61,11 @@ class Reflection:
 
     def count_and_density(self, points: Floats) -> tuple[Floats, Floats]:
         """Return both for the cost of one."""
+        return self._evaluate(self._scaling, points.clip(self.sample.lower, self.sample.upper))
+
+    def _evaluate(self, scaling: sums.Scaling, points: Floats) -> tuple[Floats, Floats]:
         counts, slopes = np.empty(len(points)), np.empty(len(points))
-        sums.evaluate(
-            self._table, self._scaling, points.clip(self.sample.lower, self.sample.upper), counts, slopes
-        )
+        sums.evaluate(self._table, scaling, points, counts, slopes)
         return counts, slopes
 
     def quantile(self, levels: Floats) -> Floats:
@@ -63,9 +74,16 @@ class Reflection:
         sums.invert(self._table, self._scaling, levels, *self.extent(), found)
         return found
 
-    def stays_near_ranks(self) -> bool:
-        """Tell whether smoothing moved the distribution function by less than sampling noise would."""
-        return sums.stays_near_ranks(self._table, self._scaling, self.sample.inner)
+    def stray(self, suspect: int | None) -> int | None:
+        """Return the place of a value at which smoothing moved the CDF by more than sampling noise would.
+
+        The `suspect` is tried first, which spares a pass over all the values.
+        """
+        bounds = self.sample.lower - self._origin, self.sample.upper - self._origin
+        if suspect is not None and sums.surely_strays(self._parts, self.bandwidth, *bounds, suspect):
+            return suspect
+        place = sums.find_stray(self._table, self._scaling, self.sample.inner)
+        return place if place >= 0 else None
 
     def extent(self) -> tuple[float, float]:
         """Return the interval outside which `count` is flat."""
@@ -86,8 +104,8 @@ class Reflection:
     def _kernel_edges(self, centres: Floats) -> Floats:
         # Rounded outwards, or a kernel narrower than the spacing of floats would fall between its edges.
         with np.errstate(over="ignore"):
-            starts = np.nextafter(centres - self.bandwidth + self._scaling.origin, -math.inf)
-            ends = np.nextafter(centres + self.bandwidth + self._scaling.origin, math.inf)
+            starts = np.nextafter(centres - self.bandwidth + self._origin, -math.inf)
+            ends = np.nextafter(centres + self.bandwidth + self._origin, math.inf)
         edges: Floats = np.concatenate([starts, ends])
         return edges.clip(max(self.sample.lower, -_LARGEST), min(self.sample.upper, _LARGEST))
 

@@ -91,5 +91,5 @@ ANALYSIS = Analysis(
     text=text,
     csv=csv,
     example={"data": {"wait": [0.1, 0.2, 0.4, 0.5, 0.9, 1.3, 1.8, 2.6, 4.1]}, "lower": 0, "at": [1, 2]},
-    variations=[{"method": "kolacek"}],
+    variations=[{"method": "kolacek"}, {"data": {"wait": [2.0**-k for k in range(40)]}}],
 )
