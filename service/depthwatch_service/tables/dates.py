@@ -21,7 +21,11 @@ _SHAPE = (
     r"|\d\d?/\d{4}$|\d{8}[T ]\d{2}:?\d{2}"
     rf"|(\d\d?(st|nd|rd|th|\.)?[-/ ]?)?{_MONTH}[-/., ]+\d|\d\d?{_MONTH}\d|\d{{4}}[-/ ]{_MONTH}|{_CLOCK}$)"
 )
-_PARTS = r"^(?P<hour>.*?)(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?(?P<rest>.*))?$"
+# A cell of any other form, whose first colon may be its zone's, is read whole.
+_PARTS = (
+    r"^(?P<day>|[^:]*[^\d:.+-]|[\w./-]{8,11}[-:])(?P<hour>\d\d?):(?P<minute>[0-5]?\d)"
+    r"(?::(?P<second>[0-5]?\d(?:[.,]\d+)?))?(?P<rest>|[^\d.,].*)$"
+)
 _YEAR_NOT_FIRST = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?)([-/.])(\d\d?)[-/.](\d+)")
 _EPOCH = datetime(1970, 1, 1)
 _ZONE_HOURS = {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "JST": 9}
@@ -78,23 +82,24 @@ def read_iso(cells: Cells) -> Floats | None:
 
 def read_dates(cells: Cells, order: str | None) -> Floats:
     """Return epoch seconds, with NaN for each cell that is not a date in this order."""
-    # dateutil is slow, so it reads each distinct hour once, and minutes and seconds are added after.
+    # dateutil is slow, so it reads each distinct day once, and the time of day is added after.
     parts = pc.extract_regex(cells, _PARTS)
-    hour, minute, second, rest = (
-        pc.struct_field(parts, name) for name in ("hour", "minute", "second", "rest")
+    hour, minute, second = (
+        _clock_part(pc.struct_field(parts, name)) for name in ("hour", "minute", "second")
     )
-    hours, hour_places = distinct(hour)
-    rests, rest_places = distinct(rest)
-    has_clock = floats(pc.binary_length(minute)) > 0
-    keys, places = np.unique((hour_places * len(rests) + rest_places) * 2 + has_clock, return_inverse=True)
+    days, day_places = distinct(pc.coalesce(pc.struct_field(parts, "day"), cells))
+    rests, rest_places = distinct(pc.struct_field(parts, "rest"))
+    # Hours count evenly from 0 up to 11 PM, or else to 23. What a later one means is for dateutil to say.
+    limits = np.array([12 if re.search("(?i)[ap]", rest or "") else 24 for rest in rests])
+    start = np.where(hour < limits[rest_places], 0, hour).astype(np.int64)
+    keys, places = np.unique((day_places * len(rests) + rest_places) * 100 + start, return_inverse=True)
     written = []
     for key in keys.tolist():
-        which_hour, which_rest = divmod(key // 2, len(rests))
-        written.append(f"{hours[which_hour]}:00{rests[which_rest]}" if key % 2 else hours[which_hour] or "")
+        day, rest = days[key // 100 // len(rests)] or "", rests[key // 100 % len(rests)]
+        written.append(day if rest is None else f"{day}{key % 100:02}:00:00{rest}")
     shaped = re.compile(_SHAPE)
-    seconds: Floats = np.array([_parse(text, order) if shaped.match(text) else np.nan for text in written])
-    seconds = seconds[places]
-    return seconds + (60 * _clock_part(minute) + _clock_part(second))
+    starts: Floats = np.array([_parse(text, order) if shaped.match(text) else np.nan for text in written])
+    return starts[places] + 3600 * (hour - start) + (60 * minute + second)
 
 
 def from_timestamps(cells: Cells) -> Floats:
@@ -159,7 +164,7 @@ _PER_SECOND = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanose
 
 def _clock_part(cells: Cells) -> Floats:
     digits = pc.utf8_lpad(pc.replace_substring(cells, ",", "."), 1, "0")
-    return floats(pc.cast(digits, pa.float64()))
+    return np.nan_to_num(floats(pc.cast(digits, pa.float64())))
 
 
 def _parse(text: str, order: str | None) -> float:

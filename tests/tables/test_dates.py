@@ -1,0 +1,43 @@
+"""Dates that are read a day at a time equal those read a cell at a time."""
+
+import itertools
+from datetime import datetime
+
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+
+from depthwatch_service.tables import dates, read_table
+
+DAYS = ["", "25.03.2026 ", "25/3/26, ", "2026-03-25T", "2026-03-25-", "Wed, 25 Mar 2026 ", "31.02.2026 "]
+DAYS += ["25.03.2026_", "25/Mar/2026:", "25-Mar-2026 @", "20260325T1405-"]
+CLOCKS = ["{}:05", "{:02}:59:07", "{}:5:3", "{}:05:07.25", "{}:60", "{}:05:60", "{}:05.5", "{}:059"]
+ENDINGS = ["", " AM", "pm", " p.m.", "Z", "+05:30", " -0330", " PST", " PM GMT+2", " ?", ":25"]
+
+
+@pytest.mark.parametrize("day", DAYS)
+def test_a_column_reads_as_its_cells_do_alone(day):
+    hours = (0, 1, 11, 12, 13, 23, 24, 99)
+    cells = [day + clock.format(hour) + end for hour, clock, end in itertools.product(hours, CLOCKS, ENDINGS)]
+    cells = [cell for cell in cells if dates.count_dates(pa.array([cell]))]
+    assert len(cells) > 100
+    alone = [dates._parse(cell, "dmy") for cell in cells]
+    found = dates.read_dates(pa.array([*cells, None]), "dmy")
+    assert_allclose(found, [*alone, float("nan")], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("25.03.2026 14:5:30", "2026-03-25T14:05:30Z"),
+        ("2026/3/25 9:7:1", "2026-03-25T09:07:01Z"),
+        ("20260325T140500+05:30", "2026-03-25T08:35:00Z"),
+        ("25 Mar 2026 2 PM +05:30", "2026-03-25T08:30:00Z"),
+        ("3/25/2026 12:05 AM", "2026-03-25T00:05:00Z"),
+        ("3/25/2026 12:05 PM", "2026-03-25T12:05:00Z"),
+        ("Wed Mar 25 23:05:00 2026", "2026-03-25T23:05:00Z"),
+    ],
+)
+def test_a_clock_is_not_confused_with_its_seconds_or_its_zone(cell, expected):
+    table = read_table(f"when;v\n{cell};1\n{cell};2\n".encode())
+    assert table.times().tolist() == [datetime.fromisoformat(expected).timestamp()] * 2
