@@ -116,18 +116,33 @@ def start_up(folder: Path) -> Iterator[list[object]]:
     yield ["`scan`, 2,000 x 10", command_seconds(depthwatch_command("scan", file), 3), "", "at most 3 s"]
 
 
-def reading(n: int, folder: Path) -> Iterator[list[object]]:
-    frame = pd.DataFrame(np.random.default_rng(0).normal(50, 5, (n, 10)).round(5)).add_prefix("x")
-    frame.insert(0, "time", pd.date_range("2026-03-13", periods=n, freq="s"))
-    path = folder / "read.csv"
+def saved_forms(n: int) -> Iterator[tuple[str, pd.DataFrame, dict[str, object], dict[str, object]]]:
+    """Yield tables as people save them, with what pandas needs to write them and to read them."""
+    rng = np.random.default_rng(0)
+    values = pd.DataFrame(rng.normal(50, 5, (n, 10)).round(5)).add_prefix("x")
     german = {"sep": ";", "decimal": ","}
-    for label, form, dates in (("plain", {}, "%Y-%m-%d %H:%M:%S"), ("German", german, "%d.%m.%Y %H:%M:%S")):
-        frame.to_csv(path, index=False, date_format=dates, **form)
+    for label, rows, step, dates, form in (
+        ("ISO times", n, "s", "%Y-%m-%d %H:%M:%S", {}),
+        ("German", n, "s", "%d.%m.%Y %H:%M:%S", german),
+        ("German, hourly", n // 10, "h", "%d.%m.%Y %H:%M", german),
+        ("US dates, daily", n // 40, "D", "%m/%d/%Y", {}),
+    ):
+        timed = values[:rows].assign(time=pd.date_range("2006-03-13", periods=rows, freq=step))
+        form = {**form, "date_format": dates}
+        yield label, timed, form, {**form, "parse_dates": ["time"]}
+    yield "numbers alone", values, {}, {}
+    yield "numbers alone", values[:200], {}, {}
+    yield "1% NA", values.mask(rng.random(values.shape) < 0.01), {"na_rep": "NA"}, {}
+    yield "grouped thousands", 100 * values, {"float_format": "{:,.2f}".format}, {"thousands": ","}
+
+
+def reading(n: int, folder: Path) -> Iterator[list[object]]:
+    path = folder / "read.csv"
+    for label, frame, written, told in saved_forms(n):
+        frame.to_csv(path, index=False, **written)
         ours = cpu_seconds(lambda: read_table(path), repeats=3)
-        peer = cpu_seconds(
-            lambda f=form, d=dates: pd.read_csv(path, parse_dates=[0], date_format=d, **f), repeats=3
-        )
-        yield [f"{label}, {n:,} x 11", ours, peer, peer / ours]
+        peer = cpu_seconds(lambda told=told: pd.read_csv(path, **told), repeats=3)
+        yield [label, f"{len(frame):,} x {frame.shape[1]}", ours, peer, peer / ours]
 
 
 def doors(
@@ -168,7 +183,7 @@ def main() -> None:
         print_table(
             "Start-up, with compiled kernels cached", ["", "seconds", "ratio", "target"], start_up(folder)
         )
-        header = ["CSV", "depthwatch", "pandas, told the format", "times as fast"]
+        header = ["CSV", "table", "depthwatch", "pandas, told the format", "times as fast"]
         print_table("Reading a file", header, reading(2 * large, folder))
         redis = RedisServer(folder / "redis")
         api = Service(folder / "api", role="api", redis_url=redis.url, analysis_processes=1)
