@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pyarrow as pa
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from depthwatch_service.tables import dates, read_table
 
@@ -41,3 +41,14 @@ def test_a_column_reads_as_its_cells_do_alone(day):
 def test_a_clock_is_not_confused_with_its_seconds_or_its_zone(cell, expected):
     table = read_table(f"when;v\n{cell};1\n{cell};2\n".encode())
     assert table.times().tolist() == [datetime.fromisoformat(expected).timestamp()] * 2
+
+
+@pytest.mark.parametrize("order", ["dmy", "mdy"])
+def test_plain_days_read_as_they_do_with_a_zone(order):
+    numbers = ("0", "1", "02", "12", "13", "29", "31", "32")
+    days = [
+        sign.join(parts) for sign in "./-" for parts in itertools.product(numbers, numbers, ("1900", "2024"))
+    ]
+    plain = dates.read_dates(pa.array(days), order)
+    assert_array_equal(plain, dates.read_dates(pa.array([f"{day} 0:00 UTC" for day in days]), order))
+    assert plain[days.index("29.02.2024" if order == "dmy" else "02/29/2024")] == 1_709_164_800

@@ -27,6 +27,7 @@ _PARTS = (
     r"(?::(?P<second>[0-5]?\d(?:[.,]\d+)?))?(?P<rest>|[^\d.,].*)$"
 )
 _YEAR_NOT_FIRST = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?)([-/.])(\d\d?)[-/.](\d+)")
+_PLAIN_DAY = re.compile(r"(\d\d?)([-/.])(\d\d?)\2([12]\d{3})(?: 00:00:00)?")
 _EPOCH = datetime(1970, 1, 1)
 _ZONE_HOURS = {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "JST": 9}
 
@@ -172,6 +173,9 @@ def _parse(text: str, order: str | None) -> float:
     if fields and int(fields[1 if order == "mdy" else 3]) > 12:
         return np.nan  # dateutil would quietly swap day and month
     try:
+        if order in ("dmy", "mdy") and (plain := _PLAIN_DAY.fullmatch(text)):  # spares dateutil's cost
+            day, month = (plain[1], plain[3]) if order == "dmy" else (plain[3], plain[1])
+            return (datetime(int(plain[4]), int(month), int(day)) - _EPOCH).total_seconds()
         moment: datetime = parser.parse(
             re.sub(r"(GMT|UTC)(?=[-+])| \(.*\)$", "", text),  # dateutil takes GMT+2 as two hours west
             default=_EPOCH,
