@@ -196,4 +196,6 @@ def _view(cells: Cells, dtype: type) -> NDArray[Any]:
 
 def in_one_piece(cells: Cells) -> Cells:
     """Return the cells as one array."""
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if not isinstance(cells, pa.ChunkedArray):
+        return cells
+    return cells.combine_chunks() if len(cells) else pa.nulls(0, cells.type)  # or Arrow imports pandas
