@@ -128,8 +128,7 @@ def _from_rows(
             raise InputError(f"this JSON mixes values and rows; {_SHAPES}")
         return RawBlock([""], [from_values(rows)], places, unit)
     width = len(known or rows[0])
-    if set(map(type, rows)) != {shape} or (shape is list and set(map(len, rows)) != {width}):
-        raise _odd_row(rows, places, unit, width)
+    _check_rows_alike(rows, places, unit, width)
     if shape is list:
         check_width(width)
         return RawBlock(known or [""] * width, _columns_of(rows), places, unit)
@@ -143,16 +142,15 @@ def _from_rows(
     return RawBlock(list(columns), [from_values(values) for values in columns.values()], places, unit)
 
 
-def _odd_row(rows: list[Any], places: Ints, unit: str, width: int) -> InputError:
+def _check_rows_alike(rows: list[Any], places: Ints, unit: str, width: int) -> None:
     shape = type(rows[0])
-    place, row = next(
-        (place, row)
-        for place, row in zip(places.tolist(), rows, strict=True)
-        if type(row) is not shape or (shape is list and len(row) != width)
-    )
-    if type(row) is not shape:
-        return InputError(f"{unit} {place} is not of the same form as the first", row=place)
-    return InputError(f"{unit} {place} has {len(row)} values where the first has {width}", row=place)
+    if set(map(type, rows)) == {shape} and (shape is dict or set(map(len, rows)) == {width}):
+        return  # the loop is slow, and only finds the place
+    for place, row in zip(places.tolist(), rows, strict=True):
+        if type(row) is not shape:
+            raise InputError(f"{unit} {place} is not of the same form as the first", row=place)
+        if shape is list and len(row) != width:
+            raise InputError(f"{unit} {place} has {len(row)} values where the first has {width}", row=place)
 
 
 def _columns_of(rows: list[list[Any]]) -> list[Any]:

@@ -274,7 +274,8 @@ def _text_or_typed(cells: Cells) -> Cells:
 
 
 def _truths(cells: Cells) -> Cells:
-    true, false = (pc.match_substring_regex(tidy(cells), word) for word in (_TRUE, _FALSE))
+    cells = tidy(cells)
+    true, false = (pc.match_substring_regex(cells, word) for word in (_TRUE, _FALSE))
     return blank(true, pc.invert(pc.or_(true, false)))
 
 

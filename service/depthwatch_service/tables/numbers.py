@@ -89,10 +89,13 @@ def read_numbers(cells: Cells, mark: str, unit: str) -> Floats:
 def _read_plain(cells: Cells, mark: str) -> Floats:
     """Cast the cells that end in a digit, which "NA" and its kin do not. If one fails, all are NaN."""
     likely = end_in_digits(cells)
-    if (plain := _plain(chosen(cells, likely), mark)) is not None and len(plain) == len(cells):
+    plain = _plain(chosen(cells, likely), mark)
+    if plain is None:
+        return np.full(len(cells), np.nan)
+    if likely.all():
         return floats(plain)
     values = np.full(len(cells), np.nan)
-    values[likely] = np.nan if plain is None else floats(plain)
+    values[likely] = floats(plain)
     return values
 
 
