@@ -201,3 +201,11 @@ def test_objects_are_read_by_key_whatever_keys_they_have(second, expected):
     table = table_from_json([{"a": 1, "b": 2}, second])
     assert table.names == tuple(expected)
     assert_array_equal(table.matrix(table.names).T, list(expected.values()))
+
+
+@pytest.mark.parametrize(
+    "rows", [[dict.fromkeys(map(str, range(10_001)), 1)] * 2, [{str(j): 1} for j in range(10_001)]]
+)
+def test_objects_with_too_many_keys_are_refused_for_that(rows):
+    with pytest.raises(InputError, match="10,001 columns; the limit is 10,000"):
+        table_from_json(rows)

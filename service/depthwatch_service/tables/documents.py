@@ -11,7 +11,14 @@ import orjson
 
 from depthwatch._inputs import Ints
 from depthwatch.errors import InputError
-from depthwatch_service.tables.cells import RawBlock, check_width, from_floats, from_values, plain_numbers
+from depthwatch_service.tables.cells import (
+    MAX_COLUMNS,
+    RawBlock,
+    check_width,
+    from_floats,
+    from_values,
+    plain_numbers,
+)
 
 _SHAPES = 'give rows [[1, 2], ...] or [{"a": 1}, ...], columns {"a": [1, ...]}, or one list of values'
 _MAX_DEPTH = 5
@@ -164,10 +171,11 @@ def _columns_of(rows: list[list[Any]]) -> list[Any]:
 def _cells_by_row(rows: list[Any]) -> tuple[list[str], list[Any]]:
     """Return the keys, and their values row by row: a pass for each key would fetch every object again."""
     keys = list(rows[0])
-    if len(keys) > 1 and set(map(len, rows)) == {len(keys)}:
+    if 1 < len(keys) <= MAX_COLUMNS and set(map(len, rows)) == {len(keys)}:
         with suppress(KeyError):
             return keys, list(chain.from_iterable(map(itemgetter(*keys), rows)))
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    check_width(len(keys))
     if len(keys) * len(rows) > max(1e6, _CELLS_PER_VALUE * sum(map(len, rows))):
         raise InputError("the objects have too few keys in common to be the rows of a table")
     return keys, list(chain.from_iterable(map(row.get, keys) for row in rows))
@@ -176,7 +184,6 @@ def _cells_by_row(rows: list[Any]) -> tuple[list[str], list[Any]]:
 def _by_key(rows: list[Any], depth: int) -> dict[str, list[Any]]:
     """Each key's values; a nested object gives columns such as "sensor.flow"."""
     keys, cells = _cells_by_row(rows)
-    check_width(len(keys))
     columns: dict[str, list[Any]] = {}
     for j, key in enumerate(keys):
         values = cells[j :: len(keys)]
