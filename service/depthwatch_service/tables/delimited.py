@@ -10,21 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
-from clevercsv import Detector
-from clevercsv import Error as DetectionError
 
 from depthwatch.errors import InputError
 from depthwatch_service.tables.cells import RawBlock, floats
+from depthwatch_service.tables.delimiters import find_delimiter
 from depthwatch_service.tables.header import HEAD_ROWS, find_layout
 from depthwatch_service.tables.options import ReadOptions
 from depthwatch_service.tables.text import count_lines
 
-_DELIMITERS = [",", ";", "\t", "|"]
-_NO_DELIMITER = "\x1f"
-_SAMPLE_CHARACTERS = 8_000
-_PLAIN_SAMPLE_LINES = 20
 _LINE = re.compile(r".*\n")
-_DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?")
 
 
 def read_delimited(pieces: Iterator[str], options: ReadOptions) -> Iterator[RawBlock]:
@@ -36,7 +30,7 @@ def read_delimited(pieces: Iterator[str], options: ReadOptions) -> Iterator[RawB
     delimiter = options.delimiter
     if hint := re.match(r'"?sep=([!#-~\t])"?\n', text):  # a spreadsheet's own hint; its line still counts
         delimiter, text = delimiter or hint[1], text[hint.end() - 1 :]
-    delimiter = delimiter or _find_delimiter(text, options)
+    delimiter = delimiter or find_delimiter(text, options)
 
     lines = (match[0] for match in _LINE.finditer(text))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -58,37 +52,6 @@ def read_delimited(pieces: Iterator[str], options: ReadOptions) -> Iterator[RawB
         block.notes = layout.notes
         yield block
         line += n_lines
-
-
-def _find_delimiter(text: str, options: ReadOptions) -> str:
-    lines = [line for line in text[: 100 * _SAMPLE_CHARACTERS].split("\n", 200)[:-1] if line.strip()] or [
-        text
-    ]
-    if options.decimal != "point" and _one_column_of_decimal_commas(lines, options):
-        return _NO_DELIMITER
-    # The later lines of the head are the table itself; titles above it have commas of their own.
-    count = max(4, _SAMPLE_CHARACTERS // len(lines[-1] + "\n"))
-    sample = "\n".join(lines[-count:])[: 20 * _SAMPLE_CHARACTERS]
-    if sum(sign in sample for sign in [*_DELIMITERS, '"']) < 2:  # detection is slow, and has little to weigh
-        sample = "\n".join(sample.split("\n")[-_PLAIN_SAMPLE_LINES:])
-    try:
-        dialect = Detector().detect(sample, delimiters=_DELIMITERS)
-    except DetectionError:
-        dialect = None
-    if dialect is None:
-        raise InputError("cannot tell what separates the cells; give --delimiter")
-    return str(dialect.delimiter) or _NO_DELIMITER
-
-
-def _one_column_of_decimal_commas(lines: list[str], options: ReadOptions) -> bool:
-    """Whether lines such as 12,5 stand under a single name, and so are not two columns."""
-    start = next((i for i, line in enumerate(lines) if _DECIMAL_COMMA.fullmatch(line.strip())), None)
-    if start is None or (
-        options.decimal != "comma" if start == 0 else re.search(r"[,;\t|]\S", lines[start - 1])
-    ):
-        return False
-    numbers = sum(bool(_DECIMAL_COMMA.fullmatch(line.strip())) for line in lines[start:])
-    return 2 * numbers > len(lines) - start and (start == 0 or "," not in lines[start - 1].split("(")[0])
 
 
 def _parse(text: str, delimiter: str, names: list[str], first_line: int, n_lines: int) -> RawBlock:

@@ -139,7 +139,7 @@ class Interpreter:
         if found.kind == "text":
             return Column(found.name, "text", texts(cells))
         try:
-            values = self._values(j, block)
+            values = self._values(j, block, first)
         except InputError as problem:
             return Column(found.name, found.kind, np.full(len(cells), np.nan), problem, texts(cells))
         if found.kind == "number":
@@ -153,7 +153,7 @@ class Interpreter:
             values = dates.from_numbers(values, found.counted_in)
         return Column(found.name, found.kind, values)
 
-    def _values(self, j: int, block: RawBlock) -> Floats:
+    def _values(self, j: int, block: RawBlock, first: bool) -> Floats:
         found, cells = self._formats[j], block.columns[j]
         if found.kind == "empty":
             return np.full(len(cells), np.nan)
@@ -175,9 +175,10 @@ class Interpreter:
             if len(strays):
                 more = f" (nor are {len(strays) - 1:,} more cells)" if len(strays) > 1 else ""
                 what = f"{cells[int(strays[0])].as_py()[:40]!r} is not {expected}{more}"
-                raise block.problem(
-                    strays[0], found.name, f"{what}; correct it, empty it or leave the column out"
-                )
+                advice = "correct it, empty it or leave the column out"
+                if first and block.grid and strays.tolist() == [0]:  # a title may have passed for the header
+                    advice = f"if it is the column's name, give --header-row {block.places[0]}; else {advice}"
+                raise block.problem(strays[0], found.name, f"{what}; {advice}")
         if np.isinf(values).any():
             raise block.problem(int(np.argmax(np.isinf(values))), found.name, "the value is infinite")
         return values
