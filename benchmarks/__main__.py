@@ -1,6 +1,5 @@
 """Run the speed benchmarks (`bench`) or the accuracy studies (`studies`), each in a process of its own."""
 
-import os
 import subprocess
 import sys
 
@@ -21,10 +20,9 @@ GROUPS = {
 
 if len(sys.argv) < 2 or sys.argv[1] not in GROUPS:
     sys.exit("usage: python -m benchmarks bench|studies [--quick] [--data FOLDER]")
-one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 failed = [
     name
     for name in GROUPS[sys.argv[1]]
-    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[2:]], env=one_thread).returncode
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[2:]]).returncode
 ]
 sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

@@ -1,6 +1,5 @@
 """Simulated regression problems, and R's fits to them."""
 
-import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -34,7 +33,6 @@ def fit_in_r(method: str, problems: Sequence[tuple[Floats, Floats]], repeats: in
         sizes = [*problems[0][0].shape, len(problems), repeats]
         printed = subprocess.check_output(
             ["Rscript", str(Path(__file__).with_name("regression.R")), str(path), method, *map(str, sizes)],
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             text=True,
         )
     return np.loadtxt(printed.splitlines(), ndmin=2)

@@ -83,8 +83,6 @@ class Deployment:
 
 @asynccontextmanager
 async def deployment() -> AsyncIterator[Deployment]:
-    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
-        os.environ[variable] = "1"
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         redis = RedisServer(folder / "redis", auto_aof_rewrite_min_size="1gb", rdbcompression="no")

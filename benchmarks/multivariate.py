@@ -1,6 +1,5 @@
 """Speed of robust scatter and depth beside R (robustbase, rrcov, ddalpha, MASS) and scikit-learn."""
 
-import os
 import shutil
 import subprocess
 import tempfile
@@ -10,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.covariance import MinCovDet
-from threadpoolctl import threadpool_limits
 
 from benchmarks._timing import arguments, cpu_seconds, print_table
 from depthwatch import data_depth, project, robust_scatter
@@ -67,8 +65,7 @@ def peer_run(job, peer, x):
     with tempfile.NamedTemporaryFile() as file:
         x.tofile(file.name)
         command = ["Rscript", Path(__file__).with_suffix(".R"), file.name, str(x.shape[1]), job]
-        one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-        output = subprocess.run(command, capture_output=True, check=True, env=one_thread).stdout
+        output = subprocess.run(command, capture_output=True, check=True).stdout
     return tuple(map(float, output.split()[-2:]))
 
 
@@ -110,20 +107,19 @@ def main():
     quick = arguments(__doc__).parse_args().quick
     if not shutil.which("Rscript"):
         print("Rscript was not found, so the R peers are skipped.")
-    with threadpool_limits(1):
-        header = ("Job", "Table", "Ours, ms", "Peer", "Peer, ms", "Ratio", "Target", "Objective: ours, peer")
-        print_table("Scatter, depth and mapping", header, races(quick))
-        header = (
-            "Job",
-            "Rows",
-            "Seconds",
-            "With 10 times the rows",
-            "Growth",
-            "Peak MB",
-            "With 10 times",
-            "Growth",
-        )
-        print_table("Growth with the number of rows, 10 columns", header, growth(quick))
+    header = ("Job", "Table", "Ours, ms", "Peer", "Peer, ms", "Ratio", "Target", "Objective: ours, peer")
+    print_table("Scatter, depth and mapping", header, races(quick))
+    header = (
+        "Job",
+        "Rows",
+        "Seconds",
+        "With 10 times the rows",
+        "Growth",
+        "Peak MB",
+        "With 10 times",
+        "Growth",
+    )
+    print_table("Growth with the number of rows, 10 columns", header, growth(quick))
 
 
 if __name__ == "__main__":
