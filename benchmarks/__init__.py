@@ -2,5 +2,5 @@
 
 import os
 
-# Before numpy loads: idle BLAS threads spin, and their CPU time would count against whatever runs beside them.
+# Before numpy loads: idle BLAS threads spin, and their CPU time would count against the work.
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")

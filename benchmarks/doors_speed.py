@@ -126,6 +126,8 @@ def saved_forms(n: int) -> Iterator[tuple[str, pd.DataFrame, dict[str, object], 
         ("German", n, "s", "%d.%m.%Y %H:%M:%S", german),
         ("German, hourly", n // 10, "h", "%d.%m.%Y %H:%M", german),
         ("US dates, daily", n // 40, "D", "%m/%d/%Y", {}),
+        ("AM and PM, hourly", n // 10, "h", "%m/%d/%Y %I:%M %p", {}),
+        ("month names, daily", n // 40, "D", "%d %b %Y", {}),
     ):
         timed = values[:rows].assign(time=pd.date_range("2006-03-13", periods=rows, freq=step))
         form = {**form, "date_format": dates}

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from depthwatch_service.tables import dates, read_table
 
 DAYS = ["", "25.03.2026 ", "25/3/26, ", "2026-03-25T", "2026-03-25-", "Wed, 25 Mar 2026 ", "31.02.2026 "]
-DAYS += ["25.03.2026_", "25/Mar/2026:", "25-Mar-2026 @", "20260325T1405-"]
+DAYS += ["25.03.2026_", "25/Mar/2026:", "25-Mar-2026 @", "20260325T1405-", "2026/3/25 "]
 CLOCKS = ["{}:05", "{:02}:59:07", "{}:5:3", "{}:05:07.25", "{}:60", "{}:05:60", "{}:05.5", "{}:059"]
 ENDINGS = ["", " AM", "pm", " p.m.", "Z", "+05:30", " -0330", " PST", " PM GMT+2", " ?", ":25"]
 
@@ -43,12 +43,13 @@ def test_a_clock_is_not_confused_with_its_seconds_or_its_zone(cell, expected):
     assert table.times().tolist() == [datetime.fromisoformat(expected).timestamp()] * 2
 
 
-@pytest.mark.parametrize("order", ["dmy", "mdy"])
-def test_plain_days_read_as_they_do_with_a_zone(order):
+@pytest.mark.parametrize("order", ["dmy", "mdy", "ymd", None])
+def test_plain_days_read_as_dateutil_reads_them(order):
     numbers = ("0", "1", "02", "12", "13", "29", "31", "32")
-    days = [
-        sign.join(parts) for sign in "./-" for parts in itertools.product(numbers, numbers, ("1900", "2024"))
-    ]
-    plain = dates.read_dates(pa.array(days), order)
-    assert_array_equal(plain, dates.read_dates(pa.array([f"{day} 0:00 UTC" for day in days]), order))
-    assert plain[days.index("29.02.2024" if order == "dmy" else "02/29/2024")] == 1_709_164_800
+    fields = list(itertools.product(numbers, numbers, ("1900", "2024", "24")))
+    fields += [(year, month, day) for month, day, year in fields]
+    days = [a + one + b + two + c for one, two in ("..", "//", "--", "./") for a, b, c in fields]
+    days = [day for day in days if dates.count_dates(pa.array([day]))]
+    found = dates.read_dates(pa.array(days), order)
+    assert_array_equal(found, [dates._parse(day, order) for day in days])
+    assert found[days.index("02/29/2024" if order == "mdy" else "2024/02/29")] == 1_709_164_800

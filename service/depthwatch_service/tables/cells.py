@@ -171,11 +171,17 @@ def flags(cells: Cells) -> Bools:
     return _view(pc.cast(pc.and_kleene(pc.is_valid(cells), cells), pa.uint8()), np.bool_)
 
 
+def coded(cells: Cells) -> tuple[Cells, Ints]:
+    """Return the distinct cells, and each cell's index among them. A null's index is one past the last."""
+    encoded = pc.dictionary_encode(in_one_piece(cells))
+    places = np.nan_to_num(floats(encoded.indices), nan=len(encoded.dictionary)).astype(np.int64)
+    return encoded.dictionary, places
+
+
 def distinct(cells: Cells, read: Callable[[Cells], Cells] = lambda cells: cells) -> tuple[list[Any], Ints]:
     """Return what `read` makes of each distinct cell, then None, and each cell's index among those."""
-    encoded = pc.dictionary_encode(in_one_piece(cells))
-    values = [*read(encoded.dictionary).to_pylist(), None]
-    return values, np.nan_to_num(floats(encoded.indices), nan=len(values) - 1).astype(np.int64)
+    values, places = coded(cells)
+    return [*read(values).to_pylist(), None], places
 
 
 def texts(cells: Cells) -> NDArray[np.object_]:

@@ -1,6 +1,7 @@
 """Dates and times as epoch seconds. A time without a zone is taken as UTC, wherever the program runs."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from depthwatch._inputs import Floats
-from depthwatch_service.tables.cells import Cells, distinct, flags, floats
+from depthwatch_service.tables.cells import Cells, coded, distinct, flags, floats
 from depthwatch_service.tables.table import years_as_times
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -27,7 +28,10 @@ _PARTS = (
     r"(?::(?P<second>[0-5]?\d(?:[.,]\d+)?))?(?P<rest>|[^\d.,].*)$"
 )
 _YEAR_NOT_FIRST = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?)([-/.])(\d\d?)[-/.](\d+)")
-_PLAIN_DAY = re.compile(r"(\d\d?)([-/.])(\d\d?)\2([12]\d{3})(?: 00:00:00)?")
+_PLAIN_DAY = (
+    r"^(?P<first>\d\d?|[12]\d{3})(?P<sign>[-/.])(?P<second>\d\d?)(?P<again>[-/.])(?P<third>\d\d?|[12]\d{3})"
+    r"(?:,? +)?$"
+)
 _EPOCH = datetime(1970, 1, 1)
 _ZONE_HOURS = {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "JST": 9}
 
@@ -83,24 +87,30 @@ def read_iso(cells: Cells) -> Floats | None:
 
 def read_dates(cells: Cells, order: str | None) -> Floats:
     """Return epoch seconds, with NaN for each cell that is not a date in this order."""
-    # dateutil is slow, so it reads each distinct day once, and the time of day is added after.
+    # dateutil is slow, so it reads each distinct day and each ending, such as PM or a zone, once.
     parts = pc.extract_regex(cells, _PARTS)
-    hour, minute, second = (
-        _clock_part(pc.struct_field(parts, name)) for name in ("hour", "minute", "second")
-    )
-    days, day_places = distinct(pc.coalesce(pc.struct_field(parts, "day"), cells))
+    hour, minute, second = _numbers(parts, "hour", "minute", "second")
+    days, day_places = coded(pc.coalesce(pc.struct_field(parts, "day"), cells))
     rests, rest_places = distinct(pc.struct_field(parts, "rest"))
     # Hours count evenly from 0 up to 11 PM, or else to 23. What a later one means is for dateutil to say.
     limits = np.array([12 if re.search("(?i)[ap]", rest or "") else 24 for rest in rests])
     start = np.where(hour < limits[rest_places], 0, hour).astype(np.int64)
-    keys, places = np.unique((day_places * len(rests) + rest_places) * 100 + start, return_inverse=True)
-    written = []
-    for key in keys.tolist():
-        day, rest = days[key // 100 // len(rests)] or "", rests[key // 100 % len(rests)]
-        written.append(day if rest is None else f"{day}{key % 100:02}:00:00{rest}")
-    shaped = re.compile(_SHAPE)
-    starts: Floats = np.array([_parse(text, order) if shaped.match(text) else np.nan for text in written])
-    return starts[places] + 3600 * (hour - start) + (60 * minute + second)
+    keys, clock_places = np.unique(100 * rest_places + start, return_inverse=True)
+    clocks = [
+        "" if (rest := rests[key // 100]) is None else f"{key % 100:02}:00:00{rest}" for key in keys.tolist()
+    ]
+    starts = np.append(_plain_days(days, order), np.nan)[day_places]
+    if not np.isnan(starts).all():
+        starts += np.array([_parse(f"1970-01-01 {clock}", None) for clock in clocks])[clock_places]
+    if (unread := np.isnan(starts) & (day_places < len(days))).any():
+        # In other forms the ending may hold a part of the date, so the two are read together.
+        pairs, places = np.unique((day_places * len(clocks) + clock_places)[unread], return_inverse=True)
+        names, shaped = days.to_pylist(), re.compile(_SHAPE)
+        written = (names[pair // len(clocks)] + clocks[pair % len(clocks)] for pair in pairs.tolist())
+        read = [_parse(text, order) if shaped.match(text) else np.nan for text in written]
+        starts[unread] = np.array(read)[places]
+    seconds: Floats = starts + 3600 * (hour - start) + (60 * minute + second)
+    return seconds
 
 
 def from_timestamps(cells: Cells) -> Floats:
@@ -163,9 +173,26 @@ def from_numbers(values: Floats, time_format: str) -> Floats:
 _PER_SECOND = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 
 
-def _clock_part(cells: Cells) -> Floats:
-    digits = pc.utf8_lpad(pc.replace_substring(cells, ",", "."), 1, "0")
-    return np.nan_to_num(floats(pc.cast(digits, pa.float64())))
+def _numbers(parts: Cells, *names: str) -> Iterator[Floats]:
+    """The named groups of a pattern's matches, with 0 where there is none."""
+    for name in names:
+        digits = pc.utf8_lpad(pc.replace_substring(pc.struct_field(parts, name), ",", "."), 1, "0")
+        yield np.nan_to_num(floats(pc.cast(digits, pa.float64())))
+
+
+def _plain_days(days: Cells, order: str | None) -> Floats:
+    """The midnights of days written as three numbers with a full year, and NaN for the others."""
+    parts = pc.extract_regex(days, _PLAIN_DAY)
+    first, second, third = (part.astype(np.int64) for part in _numbers(parts, "first", "second", "third"))
+    year_last = (third, first, second) if order == "mdy" else (third, second, first)
+    year, month, day = np.where(first > 99, (first, second, third), year_last)
+    months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
+    midnights = months.astype("datetime64[D]") + (day - 1)
+    real = (year > 99) & (month >= 1) & (month <= 12) & (midnights.astype(months.dtype) == months)
+    real &= flags(pc.equal(pc.struct_field(parts, "sign"), pc.struct_field(parts, "again")))
+    return np.where(
+        real & ((first > 99) | (order in ("dmy", "mdy"))), DAY * midnights.astype(np.int64), np.nan
+    )
 
 
 def _parse(text: str, order: str | None) -> float:
@@ -173,9 +200,6 @@ def _parse(text: str, order: str | None) -> float:
     if fields and int(fields[1 if order == "mdy" else 3]) > 12:
         return np.nan  # dateutil would quietly swap day and month
     try:
-        if order in ("dmy", "mdy") and (plain := _PLAIN_DAY.fullmatch(text)):  # spares dateutil's cost
-            day, month = (plain[1], plain[3]) if order == "dmy" else (plain[3], plain[1])
-            return (datetime(int(plain[4]), int(month), int(day)) - _EPOCH).total_seconds()
         moment: datetime = parser.parse(
             re.sub(r"(GMT|UTC)(?=[-+])| \(.*\)$", "", text),  # dateutil takes GMT+2 as two hours west
             default=_EPOCH,
