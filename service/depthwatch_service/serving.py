@@ -22,6 +22,7 @@ from depthwatch_service.store.private import private_redis
 from depthwatch_service.supervision import python_child, stop_signal
 
 _DRAIN_SECONDS = 3
+_REUSED_BYTES = 16 << 20
 
 
 class _Server(uvicorn.Server):
@@ -37,6 +38,7 @@ async def run_service(
     """Serve until SIGTERM. Unless `alone`, run workers too, and Redis if no URL is set."""
     settings = with_token(settings)
     _allow_many_sockets()
+    _reuse_memory_of_bodies()
     async with contextlib.AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(settings))
         if settings.redis_url is None and not alone:
@@ -107,6 +109,11 @@ def _listen(settings: Settings) -> socket.socket:
         raise InputError(
             f"cannot listen on {settings.host} port {settings.port}: {reason}; try --port"
         ) from None
+
+
+def _reuse_memory_of_bodies() -> None:
+    """glibc keeps freed heap up to twice the largest block yet freed, and else faults it in for each body."""
+    bytes(_REUSED_BYTES)
 
 
 def _allow_many_sockets() -> None:
