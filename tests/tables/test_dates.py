@@ -1,7 +1,7 @@
 """Dates that are read a day at a time equal those read a cell at a time."""
 
 import itertools
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 import pytest
@@ -43,13 +43,21 @@ def test_a_clock_is_not_confused_with_its_seconds_or_its_zone(cell, expected):
     assert table.times().tolist() == [datetime.fromisoformat(expected).timestamp()] * 2
 
 
+FORMS = ["{d}.{m}.{y}", "{m}/{d}/{y}", "{y}/{m}/{d}", "{d}-{name}-{y}", "{name} {d}, {y}", "{d}.{m}/{y}"]
+
+
 @pytest.mark.parametrize("order", ["dmy", "mdy", "ymd", None])
-def test_plain_days_read_as_dateutil_reads_them(order):
-    numbers = ("0", "1", "02", "12", "13", "29", "31", "32")
-    fields = list(itertools.product(numbers, numbers, ("1900", "2024", "24")))
-    fields += [(year, month, day) for month, day, year in fields]
-    days = [a + one + b + two + c for one, two in ("..", "//", "--", "./") for a, b, c in fields]
+@pytest.mark.parametrize("form", FORMS)
+def test_days_counted_in_their_month_are_those_that_dateutil_reads(form, order):
+    months = (("1", "Jan"), ("02", "February"), ("9", "SEPT"), ("13", "Marz"), ("0", "Mayo"))
+    fields = itertools.product(("2024", "1900", "24", "00"), months, ("1", "0", "05", "13", "29", "31", "32"))
+    days = [form.format(y=y, m=m, name=name, d=d) for y, (m, name), d in fields]
     days = [day for day in days if dates.count_dates(pa.array([day]))]
-    found = dates.read_dates(pa.array(days), order)
-    assert_array_equal(found, [dates._parse(day, order) for day in days])
-    assert found[days.index("02/29/2024" if order == "mdy" else "2024/02/29")] == 1_709_164_800
+    assert_array_equal(dates.read_dates(pa.array(days), order), [dates._parse(day, order) for day in days])
+
+
+@pytest.mark.parametrize("form", ["%d.%m.%Y", "%m/%d/%y %I:%M %p", "%Y/%m/%d", "%d-%b-%y", "%B %d, %Y"])
+def test_every_day_of_a_leap_year_and_its_neighbours(form):
+    days = [datetime(2023, 1, 1, tzinfo=UTC) + timedelta(i) for i in range(1096)]
+    table = read_table(("when;v\n" + "".join(f"{day:{form}};1\n" for day in days)).encode())
+    assert table.times().tolist() == [day.timestamp() for day in days]

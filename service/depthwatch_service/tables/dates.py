@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
+from numpy.typing import NDArray
 
 from depthwatch._inputs import Floats
-from depthwatch_service.tables.cells import Cells, coded, distinct, flags, floats
+from depthwatch_service.tables.cells import Cells, blank, coded, distinct, flags, floats
 from depthwatch_service.tables.table import years_as_times
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
 # dateutil would make a date of "12" or "May", so only cells of these shapes are given to it.
 _SHAPE = (
@@ -28,10 +29,16 @@ _PARTS = (
     r"(?::(?P<second>[0-5]?\d(?:[.,]\d+)?))?(?P<rest>|[^\d.,].*)$"
 )
 _YEAR_NOT_FIRST = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?)([-/.])(\d\d?)[-/.](\d+)")
-_PLAIN_DAY = (
-    r"^(?P<first>\d\d?|[12]\d{3})(?P<sign>[-/.])(?P<second>\d\d?)(?P<again>[-/.])(?P<third>\d\d?|[12]\d{3})"
-    r"(?:,? +)?$"
+_YEAR = r"(?:[12]\d)?\d\d"
+# What stands before and after the day of the month in a whole date, and the orders in which that is so.
+_DAY_PLACES = (
+    (r"[12]\d{3}[-/.]\d\d?[-/.]", "", ("dmy", "mdy", "ymd", None)),
+    ("", rf"[-/.]\d\d?[-/.]{_YEAR}", ("dmy",)),
+    (r"\d\d?[-/.]", rf"[-/.]{_YEAR}", ("mdy",)),
+    ("", rf"[-/ ]{_MONTH}[-/ ]{_YEAR}", ("dmy", "mdy", None)),
+    (f"{_MONTH} ", rf",? {_YEAR}", ("dmy", "mdy", None)),
 )
+_LAST_COMMON_DAY = 28  # every month has it, and it cannot be a month
 _EPOCH = datetime(1970, 1, 1)
 _ZONE_HOURS = {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "JST": 9}
 
@@ -87,7 +94,7 @@ def read_iso(cells: Cells) -> Floats | None:
 
 def read_dates(cells: Cells, order: str | None) -> Floats:
     """Return epoch seconds, with NaN for each cell that is not a date in this order."""
-    # dateutil is slow, so it reads each distinct day and each ending, such as PM or a zone, once.
+    # dateutil is slow, so it reads each month and each ending, such as PM or a zone, once.
     parts = pc.extract_regex(cells, _PARTS)
     hour, minute, second = _numbers(parts, "hour", "minute", "second")
     days, day_places = coded(pc.coalesce(pc.struct_field(parts, "day"), cells))
@@ -99,7 +106,7 @@ def read_dates(cells: Cells, order: str | None) -> Floats:
     clocks = [
         "" if (rest := rests[key // 100]) is None else f"{key % 100:02}:00:00{rest}" for key in keys.tolist()
     ]
-    starts = np.append(_plain_days(days, order), np.nan)[day_places]
+    starts = np.append(_midnights(days, order), np.nan)[day_places]
     if not np.isnan(starts).all():
         starts += np.array([_parse(f"1970-01-01 {clock}", None) for clock in clocks])[clock_places]
     if (unread := np.isnan(starts) & (day_places < len(days))).any():
@@ -180,19 +187,27 @@ def _numbers(parts: Cells, *names: str) -> Iterator[Floats]:
         yield np.nan_to_num(floats(pc.cast(digits, pa.float64())))
 
 
-def _plain_days(days: Cells, order: str | None) -> Floats:
-    """The midnights of days written as three numbers with a full year, and NaN for the others."""
-    parts = pc.extract_regex(days, _PLAIN_DAY)
-    first, second, third = (part.astype(np.int64) for part in _numbers(parts, "first", "second", "third"))
-    year_last = (third, first, second) if order == "mdy" else (third, second, first)
-    year, month, day = np.where(first > 99, (first, second, third), year_last)
-    months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
-    midnights = months.astype("datetime64[D]") + (day - 1)
-    real = (year > 99) & (month >= 1) & (month <= 12) & (midnights.astype(months.dtype) == months)
-    real &= flags(pc.equal(pc.struct_field(parts, "sign"), pc.struct_field(parts, "again")))
-    return np.where(
-        real & ((first > 99) | (order in ("dmy", "mdy"))), DAY * midnights.astype(np.int64), np.nan
+def _midnights(days: Cells, order: str | None) -> Floats:
+    """Count days from one that dateutil reads in each month. NaN for any not in the first day's form."""
+    forms = (
+        rf"(?i)^(?P<before>{before})(?P<day>\d\d?)(?P<after>{after})(?:,? +)?$"
+        for before, after, orders in _DAY_PLACES
+        if order in orders and len(days)
     )
+    if (form := next((form for form in forms if re.match(form, days[0].as_py())), None)) is None:
+        return np.full(len(days), np.nan)
+    parts = pc.extract_regex(days, form)
+    (day,) = _numbers(parts, "day")
+    anchors = pc.replace_substring_regex(days, form, rf"\1{_LAST_COMMON_DAY}\3")
+    months, places = distinct(blank(anchors, pc.is_null(parts)))
+    anchored = np.array([_parse(month, order) if month else np.nan for month in months])[places]
+    midnights: Floats = anchored + DAY * (day - _LAST_COMMON_DAY)
+    midnights[_month_of(midnights) != _month_of(anchored)] = np.nan
+    return midnights
+
+
+def _month_of(seconds: Floats) -> NDArray[np.datetime64]:
+    return seconds.astype("datetime64[s]").astype("datetime64[M]")
 
 
 def _parse(text: str, order: str | None) -> float:
