@@ -68,6 +68,20 @@ def test_the_comma_of_a_title_is_not_the_delimiter(delimiter):
     assert table.numbers("v").tolist() == [1.5] * 30
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1, 2\n",
+        "\n" * 230 + "a;b\n1;2\n",
+        ",".join(letter * 100_000 for letter in "abcdefghi") + "\n1,2,3,4,5,6,7,8,9\n",
+    ],
+    ids=["one line", "blank lines first", "a vast header"],
+)
+def test_the_first_line_decides_where_no_other_is_in_view(text):
+    table = read_table(text.encode())
+    assert table.matrix(table.names[:2]).tolist() == [[1, 2]]
+
+
 def test_a_word_after_a_tab_is_no_unit():
     assert read_table(b"Pump\n1,5\tok\n2,5\tbad\n3,5\tok\n").numbers("x1").tolist() == [1.5, 2.5, 3.5]
 

@@ -20,11 +20,11 @@ _DECIMAL_COMMA = re.compile(rf"[-+]?[\d.]+(,\d+({_UNIT})?)?")
 def find_delimiter(text: str, options: ReadOptions) -> str:
     """Return the delimiter of a text that starts with these whole lines."""
     head = text[: 100 * _SAMPLE_CHARACTERS].split("\n", 200)[:-1]
-    lines = [line for line in head if line.strip()] or [text]
+    lines = [line for line in head if line.strip()] or [text.lstrip().partition("\n")[0]]
     if options.decimal != "point" and _one_column_of_decimal_commas(lines, options):
         return _ONE_COLUMN
     certain = [line.replace(", ", " ") for line in lines]  # such a comma may be a title's or a name's
-    if all(max(_widths([certain[0], *lines[1:]], sign)) == 1 for sign in _SIGNS):
+    if len(lines) > 1 and all(max(_widths([certain[0], *lines[1:]], sign)) == 1 for sign in _SIGNS):
         return _ONE_COLUMN
     # A sign in every row may be a cell's own, but a delimiter splits the header as well.
     first = min(_table_start(certain, sign) for sign in _SIGNS)
