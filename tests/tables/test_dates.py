@@ -1,4 +1,4 @@
-"""Dates that are read a day at a time equal those read a cell at a time."""
+"""Dates that are read a column at a time equal those read a cell at a time."""
 
 import itertools
 from datetime import UTC, datetime, timedelta

@@ -24,11 +24,14 @@ def find_delimiter(text: str, options: ReadOptions) -> str:
     if options.decimal != "point" and _one_column_of_decimal_commas(lines, options):
         return _ONE_COLUMN
     certain = [line.replace(", ", " ") for line in lines]  # such a comma may be a title's or a name's
-    if len(lines) > 1 and all(max(_widths([certain[0], *lines[1:]], sign)) == 1 for sign in _SIGNS):
-        return _ONE_COLUMN
-    # A sign in every row may be a cell's own, but a delimiter splits the header as well.
     first = min(_table_start(certain, sign) for sign in _SIGNS)
-    signs = [sign for sign in _SIGNS if first < len(lines) and sign in certain[first]] or _SIGNS
+    if first < len(lines):
+        # A sign in every row may be a cell's own, but a delimiter splits the header as well.
+        signs = [sign for sign in _SIGNS if sign in certain[first]] or _SIGNS
+    elif len(lines) > 1 and all(max(_widths([certain[0], *lines[1:]], sign)) == 1 for sign in _SIGNS):
+        return _ONE_COLUMN
+    else:
+        signs = _SIGNS
     if "," not in signs and _table_start(lines, ",") < first:
         signs = [",", *signs]
     return signs[0] if len(signs) == 1 else _likeliest(signs, lines)
