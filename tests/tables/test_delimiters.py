@@ -38,20 +38,38 @@ def test_commas_before_spaces_separate_cells_that_hold_other_signs():
     ("text", "expected"),
     [
         ("v\n242,58 €\n1.007,5 €\n3,25 €\n", [242.58, 1007.5, 3.25]),
-        ("v\n2,5%\n7,25%\n", [2.5, 7.25]),
-        ("v\n2,5 kg\n7,25 kg\n", [2.5, 7.25]),
+        ("v\n1,234.50\n345.25\n1,234,567.00\n", [1234.5, 345.25, 1234567]),
         ('v\n2,5\nNA\n""\nNA\n7,25\n', [2.5, np.nan, np.nan, np.nan, 7.25]),
         ('"v"\n"39,08"\n"71,14"\n', [39.08, 71.14]),
         ('v\n"1,234.50"\n"2,000.25"\n', [1234.5, 2000.25]),
         ('"Flow, net"\n1.5\n2.5\n', [1.5, 2.5]),
         ("Pump 3, March\nv\n1.5\n2.5\n", [1.5, 2.5]),
         ("2026 data\n\nv\n1,5\n2,5\n", [1.5, 2.5]),
+        ("# 2026\n\nv\n1,5\n2,5\n", [1.5, 2.5]),
     ],
 )
 def test_a_single_column_is_not_split(text, expected):
     table = read_table(text.encode())
     (name,) = table.names
     assert_array_equal(table.numbers(name), expected)
+
+
+@pytest.mark.parametrize(
+    "form", ["{}", "{}%", "{} kg", "{}kg", "{}°C", "{}$", "{} m3/h", "{}\xa0€", "€{}", "€ {}", "{}E+00"]
+)
+@pytest.mark.parametrize("number", ["1234,5", "1.234,5", "1 234,5", "1\u202f234,5", "1'234,5", "1,234.5"])
+@pytest.mark.parametrize(("sign", "factor"), [("{}", 1), ("-{}", -1), ("\u2212{}", -1), ("({})", -1)])
+def test_no_form_of_number_splits_a_single_column(form, number, sign, factor):
+    cell = sign.format(form.format(number))
+    assert read_table(f"v\n{cell}\n{cell}\n".encode()).numbers("v").tolist() == [factor * 1234.5] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal"), [(b"Pump\n1,5\n2,7\n", "point"), (b"Pump\n1,5.0\n2,7.0\n", None)]
+)
+def test_two_columns_under_a_title_stay_two(text, decimal):
+    table = read_table(text, ReadOptions(decimal=decimal))
+    assert table.matrix(table.names).tolist() == [[1, 5], [2, 7]]
 
 
 @pytest.mark.parametrize("text", [b"Pump 3, March\nsite,v\na,1.5\nb,2.5\n", b"Pump 3\nv\n1,5\n2,5\n"])

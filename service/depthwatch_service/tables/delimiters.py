@@ -5,23 +5,26 @@ import re
 from itertools import pairwise
 from statistics import mode
 
+import pyarrow as pa
+
 from depthwatch.errors import InputError
 from depthwatch_service.tables.cells import MISSING_MARKS
+from depthwatch_service.tables.numbers import survey
 from depthwatch_service.tables.options import ReadOptions
 
 _SIGNS = [",", ";", "\t", "|"]
 _ONE_COLUMN = "\x1f"  # a sign that no text holds
 _SAMPLE_CHARACTERS = 8_000
 _PLAIN_SAMPLE_LINES = 20
-_UNIT = r"[%€]|[ \xa0][^\s\d,;|]{1,5}"
-_DECIMAL_COMMA = re.compile(rf"[-+]?[\d.]+(,\d+({_UNIT})?)?")
+_SEVERAL_NAMES = re.compile(r"[,;\t|]\S|^[^(]*,")
+_STARTS_AS_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?|\W{0,3}\d[\d\s.'\u2019]*,\d.*")
 
 
 def find_delimiter(text: str, options: ReadOptions) -> str:
     """Return the delimiter of a text that starts with these whole lines."""
     head = text[: 100 * _SAMPLE_CHARACTERS].split("\n", 200)[:-1]
     lines = [line for line in head if line.strip()] or [text.lstrip().partition("\n")[0]]
-    if options.decimal != "point" and _one_column_of_decimal_commas(lines, options):
+    if _one_column_of_numbers(lines, options):
         return _ONE_COLUMN
     certain = [line.replace(", ", " ") for line in lines]  # such a comma may be a title's or a name's
     first = min(_table_start(certain, sign) for sign in _SIGNS)
@@ -37,16 +40,16 @@ def find_delimiter(text: str, options: ReadOptions) -> str:
     return signs[0] if len(signs) == 1 else _likeliest(signs, lines)
 
 
-def _one_column_of_decimal_commas(lines: list[str], options: ReadOptions) -> bool:
-    """Whether lines such as 12,5 stand under a single name, and so are not two columns."""
-    start = next((i for i, line in enumerate(lines) if _DECIMAL_COMMA.fullmatch(line.strip())), None)
+def _one_column_of_numbers(lines: list[str], options: ReadOptions) -> bool:
+    """Whether lines such as 12,5 or 1,200.5 stand under a single name, and so are not two columns."""
+    start = next((i for i, line in enumerate(lines) if _STARTS_AS_NUMBER.fullmatch(line.strip())), None)
     if start is None or (
-        options.decimal != "comma" if start == 0 else re.search(r"[,;\t|]\S", lines[start - 1])
+        options.decimal != "comma" if start == 0 else _SEVERAL_NAMES.search(lines[start - 1])
     ):
         return False
     cells = [line.strip() for line in lines[start:] if line.strip(' "') not in MISSING_MARKS]
-    numbers = sum(bool(_DECIMAL_COMMA.fullmatch(cell)) for cell in cells)
-    return 2 * numbers > len(cells) and (start == 0 or "," not in lines[start - 1].split("(")[0])
+    found = survey(pa.array([cell for cell in cells if not re.search(r"[;\t|]", cell)], pa.string()))
+    return 2 * found.count > len(cells) and (options.decimal != "point" or found.mark != ",")
 
 
 def _widths(lines: list[str], sign: str) -> list[int]:
