@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 import depthwatch
 from depthwatch.depth import KINDS, bagplot
 from depthwatch.scatter import METHODS
-from depthwatch_service.analyses import multivariate, scatter
+from depthwatch_service.analyses import multivariate, running, scatter
 from depthwatch_service.cli import main
 
 ROWS = np.random.default_rng(6).normal(size=(60, 3)).round(4)
@@ -130,3 +130,34 @@ def test_project_writes_a_line_for_every_input_row(method, heading):
     assert "59 rows" in run(f"project rows.csv --method {method}")
     rows = saved(f"project rows.csv --method {method} --scale sd")
     assert [row[heading] == "" for row in rows] == [i == 4 for i in range(60)]
+
+
+@pytest.mark.parametrize("name", ["scatter", "depth", "compare", "projection"])
+def test_a_counter_is_left_out_unless_it_is_named(name):
+    def ask(counters, **options):
+        tables = [{**counter, "a": OTHER[:, 0].tolist(), "b": OTHER[:, 1].tolist()} for counter in counters]
+        second = {"reference": tables[1]} if name in ("depth", "compare") else {}
+        return running.answer(name, {"data": tables[0], **second, **options})
+
+    counters = [{"time": [46106 + i / 4 for i in range(first, first + 50)]} for first in (0, 50)]
+    counted, plain = ask(counters), ask([{}, {}])
+    assert counted["input"]["unused"] == ["time"]
+    assert counted | {"input": None} == plain | {"input": None}
+    assert ask(counters, columns=["time", "a"])["input"]["used"] == ["time", "a"]
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"data": {"time": OTHER[:, 0].tolist(), "a": OTHER[:, 1].tolist()}},
+        {"data": {"year": list(range(1950, 2000)), "a": OTHER[:, 1].tolist()}},
+        {"data": {"time": sorted(OTHER[:, 0].tolist())}},
+        {
+            "data": {"time": [1, 2, 3], "a": [0, 1, 0]},
+            "reference": {"time": OTHER[:, 0].tolist(), "a": OTHER[:, 1].tolist()},
+        },
+    ],
+    ids=["it falls too", "a year", "the only column", "a few rows that rise by chance"],
+)
+def test_a_measurement_named_like_a_counter_is_used(tables):
+    assert running.answer("depth", tables)["input"]["unused"] == []

@@ -25,13 +25,19 @@ EXAMPLE_TABLE = {
 class TableOptions(AnalysisOptions):
     """Which columns to use, and the seed."""
 
-    columns: ColumnNames | None = Field(None, description="The columns to use; all numeric ones by default.")
+    columns: ColumnNames | None = Field(
+        None, description="The columns to use; by default all numeric ones but counters such as id."
+    )
     ignore: list[str] = Field([], description="Columns to leave out.")
     seed: int = Field(0, ge=0, description="The seed of the random choices.")
 
     def names(self, data: Data) -> tuple[str, ...]:
         """Return the names of the chosen columns."""
-        return data.table.select(self.columns, ignore=self.ignore)
+        names = data.table.select(self.columns, ignore=self.ignore)
+        if self.columns:
+            return names
+        counters = max(data.table, data.second or data.table, key=len).counters()  # a few rows rise by chance
+        return tuple(name for name in names if name not in counters) or names
 
 
 def model_of(model: type[ResultT], result: Any, **more: Any) -> ResultT:

@@ -3,32 +3,16 @@
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import Field
 
 from depthwatch._inputs import Floats
 from depthwatch.monitor.settings import CHARTS, MIN_REFERENCE_ROWS, MonitorSettings
 from depthwatch_service.analyses.base import AnalysisOptions, ColumnNames
 from depthwatch_service.tables import Table
-from depthwatch_service.tables.table import name_key
 
 _WindowLength = Annotated[int, Field(le=100_000)]
 _RowsOrTime = Annotated[int | str, Field(union_mode="left_to_right")]
 _DEFAULTS = MonitorSettings()
-_COUNTER_NAMES = {
-    "t",
-    "time",
-    "timestamp",
-    "seconds",
-    "time(s)",
-    "time[s]",
-    "id",
-    "index",
-    "row",
-    "step",
-    "sample",
-    "year",
-}
 
 
 def _setting(name: str, description: str, **checks: Any) -> Any:
@@ -82,17 +66,10 @@ class Inputs:
     @classmethod
     def of(cls, table: Table, options: WatchOptions) -> "Inputs":
         """Choose the columns named, or else all numeric ones but those that only count the rows."""
-        counters = [] if options.columns else [name for name in table.names if _is_counter(table, name)]
+        counters = [] if options.columns else table.counters(also=["year"])
         columns = table.select(options.columns, ignore=[*options.ignore, *counters])
         return cls(columns, table.time_column not in (None, *map(table.find, options.ignore)))
 
     def read(self, table: Table) -> tuple[Floats, Floats | None]:
         """Return a block's values, and its timestamps if it has any."""
         return table.matrix_like(self.columns), table.times() if self.timed else None
-
-
-def _is_counter(table: Table, name: str) -> bool:
-    column = table.columns[name]
-    if column.kind != "number" or name_key(name) not in _COUNTER_NAMES or len(table) < 3:
-        return False
-    return bool(np.all(np.diff(column.values) >= 0))

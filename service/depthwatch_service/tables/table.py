@@ -17,6 +17,19 @@ Kind: TypeAlias = Literal["number", "boolean", "time", "text", "empty"]
 
 _NAMES_SHOWN = 12
 _CELLS_IN_CACHE = 1 << 15
+_COUNTER_NAMES = (
+    "t",
+    "time",
+    "timestamp",
+    "seconds",
+    "time(s)",
+    "time[s]",
+    "id",
+    "index",
+    "row",
+    "step",
+    "sample",
+)
 _YEAR_NAMES = ("year", "yr", "jahr", "année", "año")
 
 
@@ -140,6 +153,17 @@ class Table:
             found = [f"{name} ({column.kind})" for name, column in self.columns.items()]
             raise InputError(f"no column of numbers is left to use; the columns are {quoted(found)}")
         return chosen
+
+    def counters(self, *, also: Sequence[str] = ()) -> list[str]:
+        """Return the columns that only count rows or time: named like `id` or `t`, and never falling."""
+        return [
+            name
+            for name, column in self.columns.items()
+            if column.kind == "number"
+            and name_key(name) in (*_COUNTER_NAMES, *also)
+            and len(self) > 2
+            and np.all(np.diff(column.values) >= 0)
+        ]
 
     def numbers(self, name: str) -> Floats:
         """Return a column as floats, with NaN for missing cells. Times are epoch seconds."""
