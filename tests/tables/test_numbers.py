@@ -57,10 +57,38 @@ def test_the_quick_ways_read_what_the_pattern_reads(form, mark):
         for place in rng.integers(0, 300, 3):
             written[place] = odd
         whole = pa.array(written, pa.string())
-        expected = numbers._read_by_pattern(numbers._ordinary_characters(whole), mark, unit)
+        expected = numbers._read_by_pattern(whole, mark, unit)
         assert np.isnan(expected).sum() <= 3
         pieces = pa.chunked_array([whole[:7], whole[:0], whole[7:]])
         assert_array_equal(numbers.read_numbers(pieces, mark, unit), expected)
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("unit", ["", "$", "€", "m3", "m2/s", "EUR", "sec"])
+def test_reading_by_shape_agrees_with_the_pattern_on_any_cell(unit, mark):
+    rng = np.random.default_rng(len(unit))
+    spelling = str.maketrans(".,", ",." if mark == "," else ".,")
+    bodies = [
+        "{:,.2f}",
+        "{:,.0f}",
+        "{:.17f}",
+        "{:.2e}",
+        "{:.1E}",
+        "{:09,.0f}",
+        "{:017.0f}e5",
+        "{:.0f}e\u22120",
+    ]
+    dresses = ["{n}", "{u}{n}", "-{u} {n}", "({n} {u})", " {n}\xa0{u}", "\u2212{n}{u}", "{n}{u}-", "{u}-{n}"]
+    slips = ["", "", "", "", "0", "7", "\uff17", " ", ",", ".", "e", "-", "'", unit]
+    written = [None, "", "inf", "NA"]
+    for value in rng.choice([0, 1, 1, 1, 1], 5000) * 10 ** rng.uniform(-3, 18, 5000):
+        cell = rng.choice(dresses).format(n=rng.choice(bodies).format(value).translate(spelling), u=unit)
+        place = rng.integers(len(cell) + 1)
+        written.append(cell[:place] + rng.choice(slips) + cell[place:])
+    cells = pa.array(written, pa.string())
+    expected = numbers._read_by_pattern(cells, mark, unit)
+    assert 0.3 < np.isnan(expected).mean() < 0.7
+    assert_array_equal(numbers._read_by_shape(cells, mark, unit), expected)
 
 
 @pytest.mark.parametrize("written", [[], [""], [None, ""], ["1", "", None, "é", "x2", "3%", "/", ":", "0"]])

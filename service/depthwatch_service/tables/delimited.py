@@ -68,7 +68,7 @@ def _parse(text: str, delimiter: str, names: list[str], first_line: int, n_lines
 
     if delimiter == " ":
         text = re.sub(r"(?m)^ +| +$| +(?= )", "", text)
-    elif '"' in text and f'{delimiter} "' in text:
+    elif '"' in text and " " in text and f'{delimiter} "' in text:
         text = re.sub(
             f'{re.escape(delimiter)} +"(?=[^"\n]*"({re.escape(delimiter)}|\n))', delimiter + '"', text
         )

@@ -7,12 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from depthwatch._inputs import Floats
-from depthwatch_service.tables.cells import Cells, all_bytes, blank, chosen, end_in_digits, flags, floats
+from depthwatch_service.tables.cells import (
+    Cells,
+    all_bytes,
+    blank,
+    chosen,
+    coded,
+    end_in_digits,
+    flags,
+    floats,
+    from_flags,
+)
 
 _SAMPLE = 200
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
+_SHAPE_OF_DIGITS = bytes.maketrans(b"23456789", b"1" * 8)  # no group of thousands starts with 0
+_SUPERSCRIPTS = str.maketrans("23", "²³")
 _CURRENCY = "[$€£¥₹]"
 _UNIT = rf"(?![eE]\d)(?:[%‰°]|{_CURRENCY}|[^\W\d_])[^\s\d.,()]{{0,7}}(?:(?<=[ms])[23])?(?:/[a-z]+)?"
 _WITH_UNIT = re.compile(rf"[-+(]?({_CURRENCY})? ?[-+]?[\d.,' ]{{0,40}}\d ?({_UNIT})?\)?")
@@ -78,11 +91,12 @@ def read_numbers(cells: Cells, mark: str, unit: str) -> Floats:
 
     Patterns cost many times as much as a cast, so they get only the cells that the quick way leaves.
     """
+    if not unit and b" " in all_bytes(cells[:_SAMPLE]):
+        cells = pc.ascii_trim(cells, " ")
     values = _read_plain(cells, mark)
-    for read in (_read_trimmed, _read_by_pattern):
-        if np.count_nonzero(unread := np.isnan(values)) == cells.null_count:
-            break
-        values[unread] = read(_ordinary_characters(chosen(cells, unread)), mark, unit)
+    if count := np.count_nonzero(unread := np.isnan(values)) - cells.null_count:
+        read = _read_by_shape if count > _SAMPLE else _read_by_pattern
+        values[unread] = read(chosen(cells, unread), mark, unit)
     return values
 
 
@@ -99,16 +113,45 @@ def _read_plain(cells: Cells, mark: str) -> Floats:
     return values
 
 
-def _read_trimmed(cells: Cells, mark: str, unit: str) -> Floats:
-    if unit:
-        cells = pc.if_else(pc.starts_with(cells, unit), pc.utf8_slice_codeunits(cells, len(unit)), cells)
-        cells = pc.if_else(pc.ends_with(cells, unit), pc.utf8_slice_codeunits(cells, 0, -len(unit)), cells)
-        cells = pc.ascii_trim(cells, " ")
-    return _read_plain(cells, mark)
+def _read_by_shape(cells: Cells, mark: str, unit: str) -> Floats:
+    """Ask the patterns once for each shape, such as ($1,111.10), and cast what is numeric in its cells."""
+    if (raised := unit.translate(_SUPERSCRIPTS)) != unit:  # the 3 of m3 is no part of the number
+        cells = pc.replace_substring(cells, unit, raised)
+    shapes, places = coded(_translated(cells, _SHAPE_OF_DIGITS))
+    meant = np.append(_read_by_pattern(shapes, mark, unit), np.nan)
+    values = np.full(len(cells), np.nan)
+    if np.isnan(meant).all():
+        return values
+
+    kept = f"0123456789{mark}" + "".join(sign for sign in "eE+-" if sign not in unit)
+    bare = pc.replace_substring_regex(blank(shapes, from_flags(np.isnan(meant[:-1]))), f"[^{kept}]", "")
+    stripped = np.append(_read_bare(bare, mark), np.nan)
+    signs = np.where(np.signbit(meant) == np.signbit(stripped), 1.0, -1.0)
+    # Stripping must not change a shape's size, and past 2^53 rounding could hide that it did.
+    fits = (meant == signs * stripped) & (np.abs(meant) < 2**53)
+    fitting, odd = fits[places], (~fits & ~np.isnan(meant))[places]
+    places = places[fitting]
+    lengths = np.nan_to_num(floats(pc.binary_length(bare))).astype(np.int32)
+    values[fitting] = signs[places] * _cast_kept(chosen(cells, fitting), kept, lengths[places])
+    if odd.any():
+        values[odd] = _read_by_pattern(chosen(cells, odd), mark, unit)
+    return values
+
+
+def _cast_kept(cells: Cells, kept: str, lengths: NDArray[np.int32]) -> Floats:
+    """Cast the cells with only these characters left in them, which makes them this long."""
+    edges = np.zeros(len(cells) + 1, np.int32)
+    np.cumsum(lengths, out=edges[1:])
+    dropped = bytes(range(256)).translate(None, kept.encode())
+    content = all_bytes(cells).translate(bytes.maketrans(b",", b"."), dropped)
+    return floats(pa.StringArray.from_buffers(len(cells), pa.py_buffer(edges), pa.py_buffer(content)))
 
 
 def _read_by_pattern(cells: Cells, mark: str, unit: str) -> Floats:
-    cells = _signed(_without(cells, unit))
+    return _read_bare(_signed(_without(_ordinary_characters(cells), unit)), mark)
+
+
+def _read_bare(cells: Cells, mark: str) -> Floats:
     cells = blank(cells, pc.invert(pc.match_substring_regex(cells, _NUMBER[mark])))
     content = all_bytes(cells)
     for old, new in ((_other(mark), ""), (" ", ""), ("'", ""), (",", ".")):
@@ -119,7 +162,10 @@ def _read_by_pattern(cells: Cells, mark: str, unit: str) -> Floats:
 
 def _plain(cells: Cells, mark: str) -> Cells | None:
     """The quick way, for a column with nothing but digits, signs and the mark."""
-    read = _with_marks_swapped if mark == "," else lambda cells: cells
+
+    def read(cells: Cells) -> Cells:
+        return _translated(cells, _SWAP_MARKS) if mark == "," else cells
+
     try:
         # A cast that fails is slow, so let it fail on a few cells.
         pc.cast(read(cells[:_SAMPLE]), pa.float64())
@@ -128,12 +174,12 @@ def _plain(cells: Cells, mark: str) -> Cells | None:
         return None
 
 
-def _with_marks_swapped(cells: Cells) -> Cells:
+def _translated(cells: Cells, table: bytes) -> Cells:
     if isinstance(cells, pa.ChunkedArray):
-        return pa.chunked_array(map(_with_marks_swapped, cells.chunks), cells.type)
+        return pa.chunked_array([_translated(chunk, table) for chunk in cells.chunks], cells.type)
     *layout, characters = pa.concat_arrays([cells]).buffers()  # a slice alone, without the rest of its buffer
-    swapped = pa.py_buffer(bytes(characters or b"").translate(_SWAP_MARKS))
-    return pa.Array.from_buffers(cells.type, len(cells), [*layout, swapped])
+    changed = pa.py_buffer(bytes(characters or b"").translate(table))
+    return pa.Array.from_buffers(cells.type, len(cells), [*layout, changed])
 
 
 def _other(mark: str) -> str:
