@@ -188,6 +188,11 @@ def test_json_under_a_comment_or_a_fence_is_not_taken_for_csv(above, body):
     assert read_table(f"{above}\na,b\n1,2\n3,4\n5,6\n".encode()).numbers("b").tolist() == [2, 4, 6]
 
 
+def test_the_fence_that_ends_a_csv_is_named():
+    with pytest.raises(InputError, match="line 6 is a Markdown fence"):
+        read_table(b"```csv\na,b\n1,2\n3,4\n5,6\n```\n")
+
+
 @pytest.mark.parametrize(
     ("second", "expected"),
     [

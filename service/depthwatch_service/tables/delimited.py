@@ -122,6 +122,8 @@ def _ragged_error(ragged: list[Any], text: str, first_line: int) -> InputError:
     )
     if "\n" in row.text.rstrip("\n") and row.text.count('"') % 2:
         return InputError(f"line {line} has a quote that is never closed", row=line)
+    if row.text.startswith("```"):
+        return InputError(f"line {line} is a Markdown fence; remove it", row=line)
     cells = f"{row.actual_columns} cell{'s' * (row.actual_columns != 1)}"
     return InputError(
         f"line {line} has {cells} where the table has {row.expected_columns}: {row.text[:60]!r}", row=line
