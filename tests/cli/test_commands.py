@@ -206,6 +206,7 @@ def test_every_command_has_help():
         ("import depthwatch_service.api.analyses, depthwatch_service.cli.send", "numba scipy pandas"),
         ("from depthwatch_service.tables import read_table; read_table('export.csv')", "pandas"),
         ("from depthwatch_service.tables import read_table; read_table(b'a;b\\n1,5 kg;NA')", "pandas"),
+        ("from depthwatch_service.tables import read_table; read_table(b'a\\n1,5\\n2,5\\n')", "pandas"),
     ],
 )
 def test_heavy_packages_load_only_when_needed(code, heavy):

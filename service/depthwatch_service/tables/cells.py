@@ -99,6 +99,19 @@ def from_floats(values: Floats) -> Cells:
     )
 
 
+def from_texts(values: Sequence[str]) -> Cells:
+    """Return a few strings as cells. Unlike pa.array, this does not import pandas where it is installed."""
+    encoded = [value.encode() for value in values]
+    return from_bytes(b"".join(encoded), np.array([len(value) for value in encoded], np.int32))
+
+
+def from_bytes(content: bytes, lengths: NDArray[np.int32]) -> Cells:
+    """Return text cut into cells of these lengths."""
+    edges = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=edges[1:])
+    return pa.StringArray.from_buffers(len(lengths), pa.py_buffer(edges), pa.py_buffer(content))
+
+
 def from_flags(values: Bools) -> Cells:
     """Return a vector of booleans as cells."""
     return pa.Array.from_buffers(

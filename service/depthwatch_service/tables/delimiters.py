@@ -5,10 +5,8 @@ import re
 from itertools import pairwise
 from statistics import mode
 
-import pyarrow as pa
-
 from depthwatch.errors import InputError
-from depthwatch_service.tables.cells import MISSING_MARKS
+from depthwatch_service.tables.cells import MISSING_MARKS, from_texts
 from depthwatch_service.tables.numbers import survey
 from depthwatch_service.tables.options import ReadOptions
 
@@ -48,7 +46,7 @@ def _one_column_of_numbers(lines: list[str], options: ReadOptions) -> bool:
     ):
         return False
     cells = [line.strip() for line in lines[start:] if line.strip(' "') not in MISSING_MARKS]
-    found = survey(pa.array([cell for cell in cells if not re.search(r"[;\t|]", cell)], pa.string()))
+    found = survey(from_texts([cell for cell in cells if not re.search(r"[;\t|]", cell)]))
     return 2 * found.count > len(cells) and (options.decimal != "point" or found.mark != ",")
 
 

@@ -19,6 +19,7 @@ from depthwatch_service.tables.cells import (
     end_in_digits,
     flags,
     floats,
+    from_bytes,
     from_flags,
 )
 
@@ -140,11 +141,9 @@ def _read_by_shape(cells: Cells, mark: str, unit: str) -> Floats:
 
 def _cast_kept(cells: Cells, kept: str, lengths: NDArray[np.int32]) -> Floats:
     """Cast the cells with only these characters left in them, which makes them this long."""
-    edges = np.zeros(len(cells) + 1, np.int32)
-    np.cumsum(lengths, out=edges[1:])
     dropped = bytes(range(256)).translate(None, kept.encode())
     content = all_bytes(cells).translate(bytes.maketrans(b",", b"."), dropped)
-    return floats(pa.StringArray.from_buffers(len(cells), pa.py_buffer(edges), pa.py_buffer(content)))
+    return floats(from_bytes(content, lengths))
 
 
 def _read_by_pattern(cells: Cells, mark: str, unit: str) -> Floats:
