@@ -22,7 +22,7 @@ MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "#NV", "NaN", "nan", "NULL", "n
 _ANY_MARK = f"^({'|'.join(map(re.escape, MISSING_MARKS))})$"
 _DECIMAL_COMMA = re.compile(r"\d,\d")
 # These may be real labels in a column of text, but not among numbers or dates.
-_NO_VALUE = r"(?i)^(na|n\.a\.?|n/a|[-+]?nan|null|none|nil|missing|[-\x{2013}\x{2014}]+|\.|\?)$"
+NO_VALUE = "(?i)^(na|n[.]a[.]?|n/a|[-+]?nan|null|none|nil|missing|[-\u2013\u2014]+|[.?])$"
 
 
 @dataclass(slots=True)
@@ -126,7 +126,7 @@ def tidy(cells: Cells) -> Cells:
 
 def values_only(cells: Cells) -> Cells:
     """Like `tidy`, for cells that should be numbers or dates."""
-    return _without_marks(cells, f"{_ANY_MARK}|{_NO_VALUE}")
+    return _without_marks(cells, f"{_ANY_MARK}|{NO_VALUE}")
 
 
 def _without_marks(cells: Cells, marks: str) -> Cells:

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from depthwatch.errors import InputError
-from depthwatch_service.tables.cells import MISSING_MARKS, check_width
+from depthwatch_service.tables.cells import MISSING_MARKS, NO_VALUE, check_width, from_texts
+from depthwatch_service.tables.numbers import without_common_unit
 
 HEAD_ROWS = 1_100  # what a reader should pass: the furthest header, and rows below it
 
 _VALUE = re.compile(r"[-+(\u2212$€£ ]*[.,]?\d([\d\s.,:/'+()%$€£-]|[eET][-+]?\d|Z$)*|true|false", re.I)
+_STARTS_AS_AMOUNT = re.compile(r"\W{0,3}\d")
 _ABSENT = {mark.casefold() for mark in MISSING_MARKS} | {"-", "none"}
+_FAILED = re.compile(f"{NO_VALUE}|[-+]?inf(inity)?|#[a-z/0]+[!?]")  # or a name, unless beside a value
 _ROWS_THAT_MAKE_A_BODY = 3
 
 
@@ -37,23 +40,23 @@ def find_layout(head: Sequence[Sequence[str]], header_row: int | None) -> Layout
     width = Counter(len(row) for row in body).most_common(1)[0][0]
     check_width(width)
     body = [row for row in body if len(row) == width]
-    value_columns = [j for j in range(width) if _mostly_values([row[j] for row in body])]
+    plain, value_columns = _plain_values(rows, body)
 
     if header_row is None:
-        header = _header_index(rows, width, value_columns)
+        header = _header_index(plain, width, value_columns)
     else:
         header = header_row - 1 if header_row else None
     if header is None:
         start = (
             filled[0]
             if header_row == 0
-            else next(i for i in filled if _fills(rows[i], width) or i == filled[-1])
+            else next(i for i in filled if _fills(plain[i], width) or i == filled[-1])
         )
         notes = [*_skipped(rows[:start]), "There is no header, so the columns are called x1, x2, ..."]
         return Layout([""] * width, start, notes)
 
     names, notes, start = rows[header], _skipped(rows[:header]), header + 1
-    if start < len(rows) and _is_units(rows[start], value_columns):
+    if start < len(rows) and _is_units(plain[start], value_columns):
         notes.append(f"Line {start + 1} was taken as a row of units and left out.")
         start += 1
     if len(names) < width and any(any(row[len(names) :]) for row in body):
@@ -66,13 +69,36 @@ def find_layout(head: Sequence[Sequence[str]], header_row: int | None) -> Layout
     return Layout([*names, *[""] * width][:width], start, notes)
 
 
+def _plain_values(rows: list[list[str]], body: list[list[str]]) -> tuple[list[list[str]], list[int]]:
+    """Return the rows with 2.5 for 2.5 kg where the body has that unit, and the columns that hold values."""
+    plain, value_columns = [list(row) for row in rows], []
+    for j, cells in enumerate(zip(*body, strict=True)):
+        if _mostly_values(cells):
+            value_columns.append(j)
+        elif any(map(_STARTS_AS_AMOUNT.match, cells)):
+            reaching = [row for row in plain if j < len(row)]
+            bare = without_common_unit(from_texts([*cells, *(row[j] for row in reaching)]))[0].to_pylist()
+            if _mostly_values(bare[: len(cells)]):
+                value_columns.append(j)
+                for row, cell in zip(reaching, bare[len(cells) :], strict=True):
+                    row[j] = cell if _VALUE.fullmatch(cell) else row[j]
+    return plain, value_columns
+
+
 def _is_word(cell: str) -> bool:
     return cell.casefold() not in _ABSENT and not _VALUE.fullmatch(cell)
 
 
-def _mostly_values(cells: list[str]) -> bool:
+def _mostly_values(cells: Sequence[str]) -> bool:
     present = [cell for cell in cells if cell.casefold() not in _ABSENT]
     return bool(present) and 2 * sum(map(_is_word, present)) <= len(present)
+
+
+def _are_data(cells: list[str]) -> bool:
+    """Whether a row's cells in the columns of values are values too, and not names."""
+    if not (words := list(filter(_is_word, cells))):
+        return any(cells)
+    return all(map(_FAILED.fullmatch, words)) and any(map(_VALUE.fullmatch, cells))
 
 
 def _fills(row: list[str], width: int) -> bool:
@@ -88,7 +114,7 @@ def _header_index(rows: list[list[str]], width: int, value_columns: list[int]) -
         if not any(row):
             continue
         over_values = [row[j] for j in value_columns if j < len(row)]
-        if len(row) == width and any(over_values) and not any(map(_is_word, over_values)):
+        if len(row) == width and _are_data(over_values):
             if (
                 best is None
                 and not data_rows

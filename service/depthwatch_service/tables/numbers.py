@@ -69,9 +69,8 @@ def survey(cells: Cells) -> Survey:
                 if not flags(pc.match_substring_regex(pc.drop_null(some), _NUMBER[_other(mark)])).all():
                     return Survey(present, mark)
             return Survey(present, doubtful=int(flags(pc.match_substring(cells, mark)).argmax()))
-    cells = _ordinary_characters(cells)
-    unit = _common_unit(cells)
-    cells = _signed(_without(cells, unit))
+    cells, unit = without_common_unit(cells)
+    cells = _signed(cells)
     point, comma = (flags(pc.match_substring_regex(cells, _NUMBER[mark])) for mark in ".,")
     if point.sum() != comma.sum():
         return Survey(
@@ -79,6 +78,13 @@ def survey(cells: Cells) -> Survey:
         )
     marked = np.flatnonzero((point | comma) & flags(pc.match_substring_regex(cells, "[.,]")))
     return Survey(int(point.sum()), doubtful=int(marked[0]) if len(marked) else None, unit=unit)
+
+
+def without_common_unit(cells: Cells) -> tuple[Cells, str]:
+    """Return the cells in ordinary characters and without the unit that most carry, and that unit."""
+    cells = _ordinary_characters(cells)
+    unit = _common_unit(cells)
+    return _without(cells, unit), unit
 
 
 def lack_marks(cells: Cells) -> bool:
