@@ -126,10 +126,19 @@ def from_timestamps(cells: Cells) -> Floats:
     return floats(pc.cast(pc.cast(cells, pa.timestamp("us", zone), safe=False), pa.int64())) / 1e6
 
 
+def mentions_time(name: str) -> bool:
+    """Say whether a column's name has a word such as "date" or "ts" in it."""
+    return not _TIME_WORDS.isdisjoint(_words(name))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def numeric_time_format(name: str, values: Floats, *, chosen: bool) -> str | None:
     """Say how a numeric column counts time, if its name and range say that it does, or it was `chosen`."""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    if not (chosen or _TIME_WORDS.intersection(words)) or not len(present := values[np.isfinite(values)]):
+    words = _words(name)
+    if not (chosen or mentions_time(name)) or not len(present := values[np.isfinite(values)]):
         return None
     steps = np.diff(present)
     in_order = max(np.sum(steps >= 0), np.sum(steps <= 0)) >= 0.9 * len(steps)

@@ -4,17 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from depthwatch.errors import InputError
 from depthwatch_service.tables.cells import MISSING_MARKS, NO_VALUE, check_width, from_texts
+from depthwatch_service.tables.dates import mentions_time
 from depthwatch_service.tables.numbers import without_common_unit
 
 HEAD_ROWS = 1_100  # what a reader should pass: the furthest header, and rows below it
 
 _VALUE = re.compile(r"[-+(\u2212$€£ ]*[.,]?\d([\d\s.,:/'+()%$€£-]|[eET][-+]?\d|Z$)*|true|false", re.I)
 _STARTS_AS_AMOUNT = re.compile(r"\W{0,3}\d")
-_ABSENT = {mark.casefold() for mark in MISSING_MARKS} | {"-", "none"}
+_ABSENT = {mark.casefold() for mark in MISSING_MARKS} | {"none"}
+_DASHES = re.compile("[-\u2013\u2014]+")
 _FAILED = re.compile(f"{NO_VALUE}|[-+]?inf(inity)?|#[a-z/0]+[!?]")  # or a name, unless beside a value
+_TIME_NAME = re.compile(r"((date|time|stamp|datum|zeit)[ _/]?)+([(\[].*)?", re.I)
 _ROWS_THAT_MAKE_A_BODY = 3
 
 
@@ -59,6 +63,12 @@ def find_layout(head: Sequence[Sequence[str]], header_row: int | None) -> Layout
     if start < len(rows) and _is_units(plain[start], value_columns):
         notes.append(f"Line {start + 1} was taken as a row of units and left out.")
         start += 1
+        # A logger adds Avg,Avg and a data frame its index's name. But a row as full as the header may
+        # be the true one, and so may any where details such as Station,North are as wide as the table.
+        following = plain[start] if start < len(rows) and width > 2 else []
+        if _is_units(following, value_columns) and _count_words(following) < _count_words(names):
+            notes.append(f"Line {start + 1} was taken as more of the header and left out.")
+            start += 1
     if len(names) < width and any(any(row[len(names) :]) for row in body):
         raise InputError(
             f"line {header + 1} has {len(names)} column names, but the rows below have {width} cells; "
@@ -70,32 +80,47 @@ def find_layout(head: Sequence[Sequence[str]], header_row: int | None) -> Layout
 
 
 def _plain_values(rows: list[list[str]], body: list[list[str]]) -> tuple[list[list[str]], list[int]]:
-    """Return the rows with 2.5 for 2.5 kg where the body has that unit, and the columns that hold values."""
-    plain, value_columns = [list(row) for row in rows], []
-    for j, cells in enumerate(zip(*body, strict=True)):
-        if _mostly_values(cells):
-            value_columns.append(j)
-        elif any(map(_STARTS_AS_AMOUNT.match, cells)):
+    """Return the rows, and the columns of values. If there are none, 2.5 kg is one too, and becomes 2.5."""
+    columns = list(zip(*body, strict=True))
+    if value_columns := [j for j, cells in enumerate(columns) if _mostly_values(cells)]:
+        return rows, value_columns
+    plain = [list(row) for row in rows]
+    for j, cells in enumerate(columns):
+        if any(map(_STARTS_AS_AMOUNT.match, cells)):
             reaching = [row for row in plain if j < len(row)]
             bare = without_common_unit(from_texts([*cells, *(row[j] for row in reaching)]))[0].to_pylist()
-            if _mostly_values(bare[: len(cells)]):
+            if _are_data(bare[: len(cells)]):  # mostly would let in labels such as 1a, 2a and 2b
                 value_columns.append(j)
                 for row, cell in zip(reaching, bare[len(cells) :], strict=True):
                     row[j] = cell if _VALUE.fullmatch(cell) else row[j]
     return plain, value_columns
 
 
+def _is_absent(cell: str) -> bool:
+    return cell.casefold() in _ABSENT or (not cell.isalpha() and bool(re.match(NO_VALUE, cell)))
+
+
 def _is_word(cell: str) -> bool:
-    return cell.casefold() not in _ABSENT and not _VALUE.fullmatch(cell)
+    return not (_VALUE.fullmatch(cell) or _is_absent(cell))
+
+
+def _count_words(row: list[str]) -> int:
+    return len(set(filter(_is_word, row)))
+
+
+def _first_to_name_time(row: list[str], earlier: list[str]) -> bool:
+    """Whether a row such as time,flow is the header, and one such as Station,North only a detail."""
+    all_words = all(map(_is_word, row))
+    return all_words and any(map(_TIME_NAME.fullmatch, row)) and not any(map(mentions_time, earlier))
 
 
 def _mostly_values(cells: Sequence[str]) -> bool:
-    present = [cell for cell in cells if cell.casefold() not in _ABSENT]
-    return bool(present) and 2 * sum(map(_is_word, present)) <= len(present)
+    others = list(filterfalse(_VALUE.fullmatch, cells))
+    return len(cells) - len(others) >= max(1, sum(map(_is_word, others)))
 
 
 def _are_data(cells: list[str]) -> bool:
-    """Whether a row's cells in the columns of values are values too, and not names."""
+    """Whether cells are values or stand in for them, and so are not names."""
     if not (words := list(filter(_is_word, cells))):
         return any(cells)
     return all(map(_FAILED.fullmatch, words)) and any(map(_VALUE.fullmatch, cells))
@@ -125,15 +150,16 @@ def _header_index(rows: list[list[str]], width: int, value_columns: list[int]) -
             if data_rows == min(width + 1, _ROWS_THAT_MAKE_A_BODY) or width == 1:
                 break
             continue
-        words = len({cell for cell in row[:width] if _is_word(cell)})
+        words = _count_words(row[:width])
         after_gap = index > 0 and not any(rows[index - 1]) and bool(value_columns)
         wide_enough = 2 * sum(map(bool, row)) >= len(value_columns) and 2 * len(row) > width
         below_title = (
             width == 1 and best is not None and len(rows[best][0].split()) > max(2, len(row[0].split()))
         )
+        below_details = best is not None and _first_to_name_time(row, rows[best])
         may_be_data = data_rows > 0 and not all(map(_is_word, over_values))
         if (
-            (words > best_words or (words == best_words and (after_gap or below_title)))
+            (words > best_words or (words == best_words and (after_gap or below_title or below_details)))
             and wide_enough
             and not may_be_data
         ):
@@ -156,9 +182,9 @@ def _numbers_the_columns(over_values: list[str], below: list[list[str]], row: li
 
 
 def _is_units(row: list[str], value_columns: list[int]) -> bool:
-    if len(value_columns) > 1 and set(row) - {""} == {"-"}:  # the unit of a pure number
+    if len(value_columns) > 1 and _DASHES.fullmatch("".join(row)):  # a rule, or the unit of pure numbers
         return True
-    cells = [row[j] for j in value_columns if j < len(row) and row[j].casefold() not in _ABSENT]
+    cells = [row[j] for j in value_columns if j < len(row) and not _is_absent(row[j])]
     if not cells or not all(map(_is_word, cells)):
         return False
     return len(value_columns) > 1 or cells[0][0] in "[(°%"  # alone, a word is more likely a stray cell
