@@ -137,10 +137,9 @@ def _words(name: str) -> list[str]:
 
 def numeric_time_format(name: str, values: Floats, *, chosen: bool) -> str | None:
     """Say how a numeric column counts time, if its name and range say that it does, or it was `chosen`."""
-    words = _words(name)
     if not (chosen or mentions_time(name)) or not len(present := values[np.isfinite(values)]):
         return None
-    steps = np.diff(present)
+    words, steps = _words(name), np.diff(present)
     in_order = max(np.sum(steps >= 0), np.sum(steps <= 0)) >= 0.9 * len(steps)
     if not (chosen or in_order or _TIME_WORDS.issuperset(words)):  # "response time" is a measurement
         return None

@@ -44,7 +44,9 @@ def find_layout(head: Sequence[Sequence[str]], header_row: int | None) -> Layout
     width = Counter(len(row) for row in body).most_common(1)[0][0]
     check_width(width)
     body = [row for row in body if len(row) == width]
-    plain, value_columns = _plain_values(rows, body)
+    plain, value_columns = rows, [j for j in range(width) if _mostly_values([row[j] for row in body])]
+    if not value_columns:
+        plain, value_columns = _without_units(rows, body)
 
     if header_row is None:
         header = _header_index(plain, width, value_columns)
@@ -79,21 +81,19 @@ def find_layout(head: Sequence[Sequence[str]], header_row: int | None) -> Layout
     return Layout([*names, *[""] * width][:width], start, notes)
 
 
-def _plain_values(rows: list[list[str]], body: list[list[str]]) -> tuple[list[list[str]], list[int]]:
-    """Return the rows, and the columns of values. If there are none, 2.5 kg is one too, and becomes 2.5."""
-    columns = list(zip(*body, strict=True))
-    if value_columns := [j for j, cells in enumerate(columns) if _mostly_values(cells)]:
-        return rows, value_columns
-    plain = [list(row) for row in rows]
-    for j, cells in enumerate(columns):
-        if any(map(_STARTS_AS_AMOUNT.match, cells)):
-            reaching = [row for row in plain if j < len(row)]
-            bare = without_common_unit(from_texts([*cells, *(row[j] for row in reaching)]))[0].to_pylist()
-            if _are_data(bare[: len(cells)]):  # mostly would let in labels such as 1a, 2a and 2b
-                value_columns.append(j)
-                for row, cell in zip(reaching, bare[len(cells) :], strict=True):
-                    row[j] = cell if _VALUE.fullmatch(cell) else row[j]
-    return plain, value_columns
+def _without_units(rows: list[list[str]], body: list[list[str]]) -> tuple[list[list[str]], list[int]]:
+    """Return the rows with 2.5 for 2.5 kg, and the columns that hold such amounts."""
+    plain, amounts = [list(row) for row in rows], []
+    for j, cells in enumerate(zip(*body, strict=True)):
+        if not any(map(_STARTS_AS_AMOUNT.match, cells)):
+            continue
+        reaching = [row for row in plain if j < len(row)]
+        bare = without_common_unit(from_texts([*cells, *(row[j] for row in reaching)]))[0].to_pylist()
+        if _are_data(bare[: len(cells)]):  # all of them, or labels such as 1a, 2a and 2b would pass
+            amounts.append(j)
+            for row, cell in zip(reaching, bare[len(cells) :], strict=True):
+                row[j] = cell if _VALUE.fullmatch(cell) else row[j]
+    return plain, amounts
 
 
 def _is_absent(cell: str) -> bool:
@@ -114,7 +114,7 @@ def _first_to_name_time(row: list[str], earlier: list[str]) -> bool:
     return all_words and any(map(_TIME_NAME.fullmatch, row)) and not any(map(mentions_time, earlier))
 
 
-def _mostly_values(cells: Sequence[str]) -> bool:
+def _mostly_values(cells: list[str]) -> bool:
     others = list(filterfalse(_VALUE.fullmatch, cells))
     return len(cells) - len(others) >= max(1, sum(map(_is_word, others)))
 
